@@ -1,0 +1,161 @@
+package partition
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/itchyny/timefmt-go"
+)
+
+// Format spells a window as the value of a var: text with {start}, {end} and
+// {last} in it, each with an optional strftime format after a colon.
+type Format struct {
+	source string
+	pieces []piece
+}
+
+type piece struct {
+	edge   string // start, end or last; empty for plain text
+	layout string
+}
+
+// DefaultFormat is how target_partition is spelled unless a model says otherwise.
+func DefaultFormat(grain Grain) Format {
+	return startFormat(defaultLayout(grain))
+}
+
+func startFormat(layout string) Format {
+	return Format{"{start:" + layout + "}", []piece{{"start", layout}}}
+}
+
+func defaultLayout(grain Grain) string {
+	if grain == Hour {
+		return "%Y-%m-%dT%H:%M"
+	}
+	return "%Y-%m-%d"
+}
+
+// ParseFormat reads a format for a model of the given grain.
+func ParseFormat(source string, grain Grain) (Format, error) {
+	format := Format{source: source}
+	hasEdge := false
+	for rest := source; rest != ""; {
+		text, inside, found := strings.Cut(rest, "{")
+		format.pieces = append(format.pieces, piece{layout: text})
+		if !found {
+			break
+		}
+		inside, rest, found = strings.Cut(inside, "}")
+		edge, layout, _ := strings.Cut(inside, ":")
+		if !found || (edge != "start" && edge != "end" && edge != "last") {
+			return format, fmt.Errorf("%q: between braces, write start, end or last, as in {start:%%Y-%%m-%%d}", source)
+		}
+		if layout == "" {
+			layout = defaultLayout(grain)
+		}
+		// timefmt copies a directive that it does not know.
+		if strings.Contains(timefmt.Format(time.Time{}, strings.ReplaceAll(layout, "%%", "")), "%") {
+			return format, fmt.Errorf("%q has a %% directive that strftime does not know", source)
+		}
+		format.pieces = append(format.pieces, piece{edge, layout})
+		hasEdge = true
+	}
+	if !hasEdge {
+		return format, fmt.Errorf("%q is the same for every partition; use {start}, {end} or {last}, as in {start:%%Y-%%m-%%d}", source)
+	}
+	return format, nil
+}
+
+func (f Format) String() string { return f.source }
+
+// Spell returns the value for w. {last} is the last instant inside it.
+func (f Format) Spell(w Window) string {
+	var text []byte
+	for _, p := range f.pieces {
+		switch p.edge {
+		case "start":
+			text = timefmt.AppendFormat(text, w.Start, p.layout)
+		case "end":
+			text = timefmt.AppendFormat(text, w.End, p.layout)
+		case "last":
+			text = timefmt.AppendFormat(text, w.End.Add(-time.Microsecond), p.layout)
+		default:
+			text = append(text, p.layout...)
+		}
+	}
+	return string(text)
+}
+
+// Read is the inverse of Spell: the partition of c that has this value.
+func (f Format) Read(value string, c Calendar) (Window, bool) {
+	var layout, edge string
+	for _, p := range f.pieces {
+		if p.edge == "" {
+			layout += strings.ReplaceAll(p.layout, "%", "%%")
+		} else {
+			layout, edge = layout+p.layout, p.edge
+		}
+	}
+	t, err := timefmt.ParseInLocation(value, layout, c.Location())
+	if err != nil {
+		moment, err := ParseMoment(value)
+		if err != nil {
+			return Window{}, false
+		}
+		t = moment.In(c.Location())
+	}
+	if edge == "end" {
+		t = c.Shift(t, -1)
+	}
+	return c.At(t), true
+}
+
+// TellsApart reports whether neighbouring partitions of c get different values.
+func (f Format) TellsApart(c Calendar) bool {
+	w := c.At(time.Date(2022, time.June, 15, 10, 0, 0, 0, time.UTC))
+	return f.Spell(w) != f.Spell(c.At(w.End))
+}
+
+// ErrNotATime is InferFormat's answer for a value such as "" or "latest".
+var ErrNotATime = errors.New("it is not a time")
+
+// InferFormat returns the format that spells a partition's start as example
+// is spelled. It fails where the example leaves that open.
+func InferFormat(example string, grain Grain) (Format, error) {
+	typed, err := scanTime(example)
+	if len(typed.fields) == 0 {
+		return Format{}, ErrNotATime
+	}
+	if err != nil || (typed.fields[0].letter != "Y" && typed.number("m", 0) == typed.number("d", 0)) {
+		return Format{}, errors.New("its day cannot be told from its month")
+	}
+	if _, err := typed.moment(); err != nil {
+		return Format{}, ErrNotATime
+	}
+	var layout strings.Builder
+	at := 0
+	for _, f := range typed.fields {
+		layout.WriteString(typed.text[at:f.from])
+		text := typed.text[f.from:f.to]
+		switch {
+		case f.letter == "f":
+			layout.WriteString(strings.Repeat("0", len(text)))
+		case f.letter == "z" && strings.ContainsAny(text, "123456789"):
+			return Format{}, errors.New("its offset does not say which time zone the partitions follow")
+		case f.letter == "z":
+			layout.WriteString(text)
+		case len(text) == 1:
+			return Format{}, errors.New("it does not show which of its numbers are padded with zeros")
+		default:
+			layout.WriteString("%" + f.letter)
+		}
+		at = f.to
+	}
+	format := startFormat(layout.String() + typed.text[at:])
+	if !format.TellsApart(Calendar{Grain: grain}) {
+		return Format{}, fmt.Errorf("it names no %s", grain)
+	}
+	return format, nil
+}
