@@ -46,7 +46,7 @@ func (b *builder) addUserSQL(role Role, sql string, inTransaction bool) {
 	})
 	switch {
 	case err != nil: // an open quote or comment would swallow the statements after it
-		b.refuse("a %s is not complete SQL (%v); correct it", role, err)
+		b.leaveToDbt("a %s is not complete SQL: %v", role, err)
 	case hasCode:
 		b.add(role, strings.TrimSpace(strings.TrimSuffix(b.dialect.Terminate(sql), ";")))
 	}

@@ -1,0 +1,21 @@
+-- {"Config": {"incremental_strategy": "merge", "unique_key": "id"}, "Flags": {"enable_truthy_nulls_equals_macro": true}}
+begin;
+
+create temporary table dbtpart_events_20240102_e35ff962f231513f as (
+select * from fresh -- ends in a comment
+);
+
+merge into "db"."mart"."events" as DBT_INTERNAL_DEST
+using dbtpart_events_20240102_e35ff962f231513f as DBT_INTERNAL_SOURCE
+on (DBT_INTERNAL_SOURCE.id is not distinct from DBT_INTERNAL_DEST.id)
+when matched then update set
+  id = DBT_INTERNAL_SOURCE.id,
+  kind = DBT_INTERNAL_SOURCE.kind,
+  ts = DBT_INTERNAL_SOURCE.ts,
+  note = DBT_INTERNAL_SOURCE.note
+when not matched then insert (id, kind, ts, note)
+  values (DBT_INTERNAL_SOURCE.id, DBT_INTERNAL_SOURCE.kind, DBT_INTERNAL_SOURCE.ts, DBT_INTERNAL_SOURCE.note);
+
+drop table if exists dbtpart_events_20240102_e35ff962f231513f;
+
+commit;

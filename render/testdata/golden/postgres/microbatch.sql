@@ -1,0 +1,22 @@
+-- {"Config": {"incremental_strategy": "microbatch", "unique_key": "id", "incremental_predicates": ["kind = 'a'"], "event_time": "ts", "batch_size": "day"}}
+begin;
+
+create temporary table dbtpart_events_20240102_e35ff962f231513f as (
+select * from fresh -- ends in a comment
+);
+
+merge into "db"."mart"."events" as DBT_INTERNAL_DEST
+using dbtpart_events_20240102_e35ff962f231513f as DBT_INTERNAL_SOURCE
+on (kind = 'a')
+  and (DBT_INTERNAL_SOURCE.id = DBT_INTERNAL_DEST.id)
+when matched then update set
+  id = DBT_INTERNAL_SOURCE.id,
+  kind = DBT_INTERNAL_SOURCE.kind,
+  ts = DBT_INTERNAL_SOURCE.ts,
+  note = DBT_INTERNAL_SOURCE.note
+when not matched then insert (id, kind, ts, note)
+  values (DBT_INTERNAL_SOURCE.id, DBT_INTERNAL_SOURCE.kind, DBT_INTERNAL_SOURCE.ts, DBT_INTERNAL_SOURCE.note);
+
+drop table if exists dbtpart_events_20240102_e35ff962f231513f;
+
+commit;
