@@ -183,7 +183,7 @@ func (m moment) withUsableZone() (jinja.Value, error) {
 	if m.kind == timeKind && m.zone != nil && m.zone.rules != nil {
 		return nil, jinja.Unsupportedf("a time without a date in %s, whose offset varies", m.zone.name)
 	}
-	return m, nil
+	return m, m.zone.checkOffset()
 }
 
 func timetz(_ *jinja.Thread, m moment, args jinja.Args) (jinja.Value, error) {
@@ -205,9 +205,11 @@ func combine(_ *jinja.Thread, args jinja.Args) (jinja.Value, error) {
 	}
 	m.kind, m.wall = datetimeKind, date.date().wall+m.wall
 	if bound[2] != nil {
-		m.zone, err = zoneArg(bound[2])
+		if m.zone, err = zoneArg(bound[2]); err != nil {
+			return nil, err
+		}
 	}
-	return m, err
+	return m.withUsableZone()
 }
 
 func (k kind) fromordinal(_ *jinja.Thread, args jinja.Args) (jinja.Value, error) {

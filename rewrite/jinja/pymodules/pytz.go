@@ -63,43 +63,67 @@ func timezone(_ *jinja.Thread, args jinja.Args) (jinja.Value, error) {
 	return z.(*zone), nil
 }
 
-// loadZone returns what pytz does: the zone with its earliest offset, which is local mean time.
 func loadZone(name string) (*zone, error) {
 	unknown := jinja.Unsupportedf("the time zone %q; spell it as the tz database does, such as America/New_York", name)
 	if !zoneName.MatchString(name) || name == "Local" || name == "Factory" {
 		return nil, unknown
 	}
-	// Releases of the database differ on whether these old names stand for a place.
-	switch name {
-	case "CET", "EET", "MET", "WET", "EST", "MST", "HST", "EST5EDT", "CST6CDT", "MST7MDT", "PST8PDT":
-		return nil, jinja.Unsupportedf("the time zone %q, which depends on pytz's version; name a place instead", name)
+	years := agreedYears(name)
+	if years.last == 0 {
+		return nil, jinja.Unsupportedf("the time zone %q, on which builds of the tz database differ", name)
 	}
-	rules, err := time.LoadLocation(name)
+	location, err := time.LoadLocation(name)
 	if err != nil {
 		return nil, unknown
 	}
-	earliest := time.Time{}.In(rules)
+	earliest := time.Time{}.In(location)
+	if _, change := earliest.ZoneBounds(); !change.IsZero() {
+		return &zone{flavour: placeZone, name: name, rules: &rules{location, years}}, nil
+	}
 	z := timezoneOf(earliest)
 	z.name, z.flavour = name, staticZone
-	if _, change := earliest.ZoneBounds(); !change.IsZero() {
-		z.flavour, z.rules, z.offset = varyingZone, rules, wholeMinutes(z.offset)
-	}
 	return z, nil
 }
 
-func wholeMinutes(d timedelta) timedelta { return floorDiv(d+30*second, minute) * minute }
+// rules are a place's offsets.
+type rules struct {
+	location *time.Location
+	years
+}
 
-// Databases differ on the years before 1970, and pytz knows no change after 2037.
-const zoneRulesEnd = 24837 * day
+type years struct{ first, last int }
+
+// agreedYears are those in which pytz's copy of the tz database says the same as
+// ours, which may be older or built otherwise. Releases 2025b to 2026c were
+// compared. Builds differ before 1970, and pytz knows no change after 2037.
+func agreedYears(name string) years {
+	switch name {
+	case "EST", "MST", "HST", "MET", // places in some releases only
+		"Europe/Dublin", "Eire", "Africa/Windhoek", "Africa/Casablanca", "Africa/El_Aaiun": // winter is their DST in some builds
+		return years{}
+	case "CET", "EET", "WET", "EST5EDT", "CST6CDT", "MST7MDT", "PST8PDT":
+		return years{1997, 2037}
+	case "America/Tijuana", "America/Ensenada", "America/Santa_Isabel", "Mexico/BajaNorte":
+		return years{1976, 2037}
+	case "America/Vancouver", "Canada/Pacific", "America/Edmonton", "America/Yellowknife", "Canada/Mountain":
+		return years{1970, 2025}
+	case "Europe/Chisinau", "Europe/Tiraspol":
+		return years{1970, 2021}
+	}
+	return years{1970, 2037}
+}
+
+func wholeMinutes(d timedelta) timedelta { return floorDiv(d+30*second, minute) * minute }
 
 // at returns the tzinfo of z's place that holds at an instant.
 func (z *zone) at(instant timedelta) (*zone, error) {
 	if z.rules == nil {
 		return z, nil
 	}
-	t := instant.asTime().In(z.rules)
-	if instant < -2*day || instant >= zoneRulesEnd {
-		return nil, jinja.Unsupportedf("the offset of %s in %d, outside 1970 to 2037", z.name, t.Year())
+	t := instant.asTime().In(z.rules.location)
+	// The margin lets localize look around the very start of 1970.
+	if (instant+2*day).asTime().Year() < z.rules.first || t.Year() > z.rules.last {
+		return nil, jinja.Unsupportedf("the offset of %s in %d, outside %d to %d", z.name, t.Year(), z.rules.first, z.rules.last)
 	}
 	result := timezoneOf(t)
 	result.flavour, result.name, result.rules = varyingZone, z.name, z.rules

@@ -15,7 +15,8 @@ const (
 	utcZone
 	fixedOffset
 	staticZone
-	varyingZone
+	varyingZone // a place with one of its offsets
+	placeZone   // a place as pytz.timezone returns it
 )
 
 // A zone is a tzinfo. Each has one offset: pytz gives a place one tzinfo for
@@ -25,7 +26,7 @@ type zone struct {
 	name         string
 	abbreviation string
 	offset, dst  timedelta
-	rules        *time.Location // of a varyingZone
+	rules        *rules // of a place
 }
 
 var pytzUTC = &zone{flavour: utcZone, name: "UTC", abbreviation: "UTC"}
@@ -73,7 +74,7 @@ func (z *zone) tzname() string {
 }
 
 func (z *zone) Type() string {
-	return [...]string{"timezone", "UTC", "_FixedOffset", z.name, z.name}[z.flavour]
+	return [...]string{"timezone", "UTC", "_FixedOffset", z.name, z.name, z.name}[z.flavour]
 }
 
 func (z *zone) Attr(name string) (jinja.Value, error) {
@@ -108,7 +109,16 @@ func (z *zone) Str() (string, error) {
 	return z.name, nil
 }
 
-func (z *zone) Repr() (string, error) { return z.repr(), nil }
+func (z *zone) Repr() (string, error) { return z.repr(), z.checkOffset() }
+
+// checkOffset refuses to use the offset of a bare place. It is a local mean
+// time, and whose depends on how the tz database was built.
+func (z *zone) checkOffset() error {
+	if z == nil || z.flavour != placeZone {
+		return nil
+	}
+	return jinja.Unsupportedf("the local mean time that pytz gives %s as a plain tzinfo; use its localize() or astimezone()", z.name)
+}
 
 func (z *zone) repr() string {
 	switch {
@@ -118,7 +128,7 @@ func (z *zone) repr() string {
 		return fmt.Sprintf("pytz.FixedOffset(%d)", z.offset/minute)
 	case z.flavour == staticZone:
 		return "<StaticTzInfo '" + z.name + "'>"
-	case z.flavour == varyingZone:
+	case z.rules != nil:
 		sign, season := "", "STD"
 		if z.offset > 0 {
 			sign = "+"
@@ -167,7 +177,7 @@ func zoneMethods(methods map[string]method[*zone]) map[string]method[*zone] {
 				return nil, err
 			}
 			if z.flavour < staticZone && (bound[1] != nil || len(args.Keywords) > 0) {
-				return nil, jinja.Unsupportedf("%s() of %s with more than a positional datetime", name, z.repr())
+				return nil, jinja.Unsupportedf("%s() of %s with more than a positional datetime", name, z.Type())
 			}
 			if isNone(bound[0]) {
 				if z.rules == nil {
