@@ -121,12 +121,21 @@ func (r *resolver) answersTo(table source, path span) bool {
 	})
 }
 
+func (r *resolver) label(table source) string {
+	if table.alias != "" {
+		return table.alias
+	}
+	return r.Name(table.path.at(len(table.path) - 1))
+}
+
 func (r *resolver) joined(sources []source, in scope) []column {
 	var columns []column
 	leftStart := 0 // a join binds tighter than a comma
 	for i, table := range sources {
 		if table.filterOnly {
-			if table.mergesColumns() && !r.is(duckdb) {
+			// DuckDB also drops the columns of an earlier table with the same label.
+			sameLabel := func(earlier source) bool { return r.label(earlier) == r.label(table) }
+			if table.mergesColumns() && !r.is(duckdb) || !r.spend(i) || slices.ContainsFunc(sources[:i], sameLabel) {
 				return nil
 			}
 			continue
