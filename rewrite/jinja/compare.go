@@ -362,7 +362,7 @@ func (th *Thread) indexOf(items []Value, item Value) (int, error) {
 	return -1, th.Step(len(items) / comparisonsPerStep)
 }
 
-// sortBy sorts items by their keys, as Python's sorted() does.
+// sortBy sorts items and their keys, as Python's sorted() does.
 func (th *Thread) sortBy(items, keys []Value, reverse bool) (err error) {
 	type keyed struct{ key, item Value }
 	pairs := make([]keyed, len(items))
@@ -385,7 +385,7 @@ func (th *Thread) sortBy(items, keys []Value, reverse bool) (err error) {
 		return order
 	})
 	for i := range pairs {
-		items[i] = pairs[i].item
+		items[i], keys[i] = pairs[i].item, pairs[i].key
 	}
 	return err
 }

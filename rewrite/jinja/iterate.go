@@ -242,3 +242,17 @@ func Len(v Value) (int, error) {
 	}
 	return 0, Unsupportedf("the length of a %s", v.Type())
 }
+
+// each visits the items of v as they come.
+func (th *Thread) each(v Value, visit func(Value) error) error {
+	var c cursor
+	err := c.start(v)
+	for err == nil {
+		item, ok, nextErr := c.next(th)
+		if !ok || nextErr != nil {
+			return nextErr
+		}
+		err = visit(item)
+	}
+	return err
+}

@@ -80,8 +80,13 @@ func (th *Thread) appendRepr(out []byte, v Value) ([]byte, error) {
 			return th.appendItems(out, "(", v, ",)")
 		}
 		return th.appendItems(out, "(", v, ")")
+	case group:
+		return th.appendRepr(out, v.tuple())
 	case *Dict:
 		return th.appendDict(out, v)
+	case *namespace:
+		out, err := th.appendDict(append(out, "<Namespace "...), &v.attributes)
+		return append(out, '>'), err
 	case *dictView:
 		return th.appendItems(out, v.Type()+"([", v.dict.snapshot(v.kind), "])")
 	case *set:

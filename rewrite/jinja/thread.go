@@ -7,15 +7,17 @@ import (
 
 // The limits of one Thread, and of one template.
 const (
-	maxSteps      = 50_000_000
-	maxCallDepth  = 200
-	maxValueDepth = 200      // containers within containers
-	maxNesting    = 100      // brackets and blocks in a template
-	maxRange      = 100_000  // the sandbox's own
-	maxIntBits    = 8192     // Python refuses to print integers not much larger
-	maxTextBytes  = 32 << 20 // a template, a string or an output
-	maxItems      = 2_000_000
-	maxHeldBytes  = 512 << 20
+	maxSteps          = 50_000_000
+	maxCallDepth      = 200
+	maxValueDepth     = 200 // containers within containers
+	maxNesting        = 200 // blocks, brackets and operators in a template
+	maxNamedArguments = 1000
+	maxSourceBytes    = 16 << 20
+	maxRange          = 100_000  // the sandbox's own
+	maxIntBits        = 8192     // Python refuses to print integers not much larger
+	maxTextBytes      = 32 << 20 // a string or an output
+	maxItems          = 2_000_000
+	maxHeldBytes      = 512 << 20
 
 	bytesPerStep  = 512 // bytes copied in about the time of one step
 	bytesScanned  = 16  // bytes examined one by one in that time
@@ -31,6 +33,10 @@ type Thread struct {
 	steps      int
 	callDepth  int
 	valueDepth int
+
+	output       []byte
+	pooledOutput *[]byte // where output goes back to; nil between renders
+	native       bool    // the running frame belongs to a native render
 
 	allocated    int64
 	heapChecks   int64
