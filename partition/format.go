@@ -3,6 +3,7 @@ package partition
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,7 +90,7 @@ func (f Format) Spell(w Window) string {
 }
 
 // Read is the inverse of Spell: the partition of c that has this value.
-func (f Format) Read(value string, c Calendar) (Window, bool) {
+func (f Format) Read(value string, c Calendar) (Window, error) {
 	var layout, edge string
 	for _, p := range f.pieces {
 		if p.edge == "" {
@@ -102,14 +103,19 @@ func (f Format) Read(value string, c Calendar) (Window, bool) {
 	if err != nil {
 		moment, err := ParseMoment(value)
 		if err != nil {
-			return Window{}, false
+			return Window{}, err
 		}
 		t = moment.In(c.Location())
 	}
 	if edge == "end" {
 		t = c.Shift(t, -1)
 	}
-	return c.At(t), true
+	return c.At(t), nil
+}
+
+// NamesStart reports whether the value tells where a window starts.
+func (f Format) NamesStart() bool {
+	return slices.ContainsFunc(f.pieces, func(p piece) bool { return p.edge == "start" })
 }
 
 // TellsApart reports whether neighbouring partitions of c get different values.
@@ -158,4 +164,24 @@ func InferFormat(example string, grain Grain) (Format, error) {
 		return Format{}, fmt.Errorf("it names no %s", grain)
 	}
 	return format, nil
+}
+
+// GuessFormat returns a likely format for an example that InferFormat refuses,
+// for a person to check.
+func GuessFormat(example string, grain Grain) Format {
+	typed, _ := scanTime(example)
+	var layout strings.Builder
+	at := 0
+	for _, f := range typed.fields {
+		directive := strings.NewReplacer("a", "m", "b", "d", "z", ":z").Replace(f.letter)
+		if f.to-f.from == 1 {
+			directive = "-" + directive
+		}
+		layout.WriteString(typed.text[at:f.from] + "%" + directive)
+		at = f.to
+	}
+	if format := startFormat(layout.String()); format.TellsApart(Calendar{Grain: grain}) {
+		return format
+	}
+	return DefaultFormat(grain)
 }

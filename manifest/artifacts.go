@@ -1,0 +1,88 @@
+package manifest
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/dbtpart/dbtpart/rewrite/jinja"
+)
+
+// Invocation is what run_results.json records of a dbt command.
+type Invocation struct {
+	Command     string
+	Vars        *jinja.Dict
+	Target      string // "" when it was left to the profile's default
+	FullRefresh bool
+	// AltersRefs is set for --defer, --empty and --sample, under which ref() gives other SQL.
+	AltersRefs bool
+	// KnowsVars is false for dbt 2.0, which does not record them.
+	KnowsVars bool
+}
+
+// neighbour returns a JSON file beside the manifest. One that is missing or
+// damaged only means that less can be checked.
+func (p *Project) neighbour(name string) gjson.Result {
+	text, valid, err := readJSON(filepath.Join(filepath.Dir(p.Path), name))
+	if err != nil || !valid() {
+		return gjson.Result{}
+	}
+	return gjson.Parse(text)
+}
+
+func (p *Project) readInvocation() *Invocation {
+	results := p.neighbour("run_results.json")
+	if p.InvocationID == "" || results.Get("metadata.invocation_id").Str != p.InvocationID {
+		return nil
+	}
+	args := results.Get("args").Map()
+	return &Invocation{
+		Command:     args["which"].Str,
+		Vars:        dictAt(FromJSON(args["vars"])),
+		Target:      args["target"].Str,
+		FullRefresh: args["full_refresh"].Bool(),
+		AltersRefs:  args["defer"].Bool() || args["empty"].Bool() || args["sample"].Type != gjson.Null,
+		KnowsVars:   args["vars"].Exists() || !p.DbtVersion.AtLeast(2),
+	}
+}
+
+// Column is a column as the warehouse reports it.
+type Column struct{ Name, Type string }
+
+// Table is a relation as the warehouse reports it.
+type Table struct {
+	IsView  bool
+	Columns []Column
+}
+
+// Catalog is what `dbt docs generate` found in the warehouse.
+type Catalog struct{ tables map[string]*Table }
+
+// Table returns the relation with this database, schema and name, in any case, or nil.
+func (c *Catalog) Table(path ...string) *Table {
+	return c.tables[strings.ToLower(strings.Join(path, "."))]
+}
+
+// Catalog returns catalog.json, which is empty if there is none.
+func (p *Project) Catalog() *Catalog { return p.catalog() }
+
+func (p *Project) readCatalog() *Catalog {
+	catalog, file := &Catalog{tables: map[string]*Table{}}, p.neighbour("catalog.json")
+	for _, section := range []string{"nodes", "sources"} {
+		for entry := range file.Get(section).Values() {
+			about := entry.Get("metadata").Map()
+			table := &Table{IsView: strings.EqualFold(about["type"].Str, "view")}
+			columns := slices.SortedStableFunc(entry.Get("columns").Values(), func(a, b gjson.Result) int {
+				return cmp.Compare(a.Get("index").Int(), b.Get("index").Int())
+			})
+			for _, column := range columns {
+				table.Columns = append(table.Columns, Column{column.Get("name").Str, column.Get("type").Str})
+			}
+			catalog.tables[strings.ToLower(about["database"].Str+"."+about["schema"].Str+"."+about["name"].Str)] = table
+		}
+	}
+	return catalog
+}

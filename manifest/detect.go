@@ -1,0 +1,308 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/dbtpart/dbtpart/partition"
+)
+
+// DefaultVar is the var that names the partition unless a model declares others.
+const DefaultVar = "target_partition"
+
+// DefaultRunAtColumn is the column in which models stamp the time of their run.
+const DefaultRunAtColumn = "_last_dbt_run_at"
+
+// Binding gives a var or an environment variable its value in each partition.
+type Binding struct {
+	Name   string
+	Format partition.Format
+}
+
+// Partitioned is a model that is built one window at a time.
+type Partitioned struct {
+	*Node
+	partition.Schedule
+	Reach       *Reach
+	Column      string // "" when it cannot be told
+	Vars, Env   []Binding
+	Reads       map[*Node]partition.Margin
+	Writes      *partition.Margin // nil when the model may write anywhere
+	RunAtColumn string
+	// Err says what the model must declare before it can be compiled.
+	Err error
+}
+
+// Partitioned returns the project's partitioned models, in the order of their IDs.
+func (p *Project) Partitioned() []*Partitioned {
+	var models []*Partitioned
+	for _, node := range p.Nodes {
+		if node.Kind != "model" || node.IsEphemeral() {
+			continue
+		}
+		meta, tags := node.Meta(), node.Tags()
+		marked := meta.Exists() || node.IsMicrobatch() || slices.Contains(tags, "partitioned") || slices.Contains(tags, "microbatch")
+		if meta.Type == gjson.False || meta.Get("enabled").Type == gjson.False || (!marked && node.Materialized != "incremental") {
+			continue
+		}
+		model := &Partitioned{Node: node, Reach: p.Reach(node)}
+		if !marked && !slices.Contains(model.Reach.Vars, DefaultVar) {
+			continue
+		}
+		if err := p.describe(model); err != nil {
+			model.Err = p.Errorf(node, "%w", err)
+		}
+		models = append(models, model)
+	}
+	return models
+}
+
+// Errorf returns an error that starts with a node's file and name.
+func (p *Project) Errorf(node *Node, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s: %w", p.File(node.Package, node.Path), p.LineOf(node, "config("), node.Label, fmt.Errorf(format, args...))
+}
+
+// LineOf returns the line of a node's file on which text first stands, or 1.
+func (p *Project) LineOf(node *Node, text string) int {
+	source, _ := node.RawCode()
+	before, _, found := strings.Cut(source, text)
+	if !found {
+		return 1
+	}
+	return p.FirstLine(node.Package, node.Path, source) + strings.Count(before, "\n")
+}
+
+// FirstLine returns the line of a file on which a node's or macro's source starts.
+func (p *Project) FirstLine(packageName, path, source string) int {
+	data, _ := readFile(p.File(packageName, path))
+	before, _, found := strings.Cut(strings.ReplaceAll(string(data), "\r\n", "\n"), plainText(source))
+	if !found {
+		return 1
+	}
+	return 1 + strings.Count(before, "\n")
+}
+
+func (p *Project) describe(model *Partitioned) error {
+	declared, err := readMeta(model.Meta())
+	if err != nil {
+		return err
+	}
+	model.Microbatch = model.IsMicrobatch()
+	model.Column = cmp.Or(declared.Column, inferColumn(model.Node))
+	model.RunAtColumn = cmp.Or(declared.RunAtColumn, DefaultRunAtColumn)
+	model.Writes = declared.Writes
+	if model.Microbatch {
+		err = scheduleMicrobatch(model, declared)
+	} else {
+		err = scheduleByVars(model, declared)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(p.bindVars(model, declared), resolveReads(model, declared))
+}
+
+func inferColumn(node *Node) string {
+	if column := node.EventTime(); column != "" {
+		return column
+	}
+	partitionBy := node.Config.Get("partition_by")
+	if partitionBy.IsObject() {
+		return partitionBy.Get("field").Str
+	}
+	if keys := Strings(node.Config.Get("unique_key")); len(keys) == 1 && strings.HasPrefix(strings.ToLower(keys[0]), "_partition") {
+		return keys[0]
+	}
+	if columns := Strings(partitionBy); len(columns) == 1 {
+		return columns[0]
+	}
+	return ""
+}
+
+func scheduleMicrobatch(model *Partitioned, declared meta) (err error) {
+	config := model.Config
+	if model.Grain, err = partition.ParseGrain(config.Get("batch_size").Str); err != nil {
+		return fmt.Errorf("batch_size: %w", err)
+	}
+	switch {
+	case declared.Grain != "" && !strings.EqualFold(declared.Grain, string(model.Grain)):
+		return fmt.Errorf("meta.dbtpart.grain is %s, but dbt cuts this model by its batch_size, %s; remove grain", declared.Grain, model.Grain)
+	case declared.Timezone != "" && declared.Timezone != "UTC":
+		return errors.New("dbt cuts a microbatch model's batches in UTC; remove meta.dbtpart.timezone")
+	case declared.Begin != "" || declared.Lookback != nil:
+		return errors.New("a microbatch model takes begin and lookback from its dbt config; remove them from meta.dbtpart")
+	}
+	model.Lookback = 1
+	if lookback := config.Get("lookback"); lookback.Type != gjson.Null {
+		model.Lookback = int(lookback.Int())
+	}
+	begin, err := partition.ParseMoment(config.Get("begin").String())
+	if err != nil {
+		return fmt.Errorf("begin: %w", err)
+	}
+	// dbt reads the clock of begin as UTC, whatever offset it carries.
+	_, offset := begin.Time.Zone()
+	model.Begin = begin.Time.Add(time.Duration(offset) * time.Second).UTC()
+	return nil
+}
+
+var grainSuffixes = map[string]partition.Grain{
+	"hourly": partition.Hour, "daily": partition.Day, "weekly": partition.Week, "monthly": partition.Month, "yearly": partition.Year,
+}
+
+func inferGrain(model *Partitioned) string {
+	names := []string{model.Column}
+	if keys := Strings(model.Config.Get("unique_key")); len(keys) == 1 {
+		names = append(names, keys[0])
+	}
+	for _, name := range names {
+		name = strings.ToLower(strings.Trim(name, "\"`"))
+		if grain := grainSuffixes[name[strings.LastIndex(name, "_")+1:]]; grain != "" {
+			return string(grain)
+		}
+	}
+	if size := model.Config.Get("batch_size").Str; size != "" {
+		return size
+	}
+	// insert_overwrite replaces BigQuery's physical partitions, so a run can cover no less than one.
+	if by := model.Config.Get("partition_by"); by.IsObject() && !by.Get("range").Exists() &&
+		model.Config.Get("incremental_strategy").Str == "insert_overwrite" {
+		return cmp.Or(by.Get("granularity").Str, string(partition.Day))
+	}
+	return ""
+}
+
+func scheduleByVars(model *Partitioned, declared meta) (err error) {
+	grain := cmp.Or(declared.Grain, inferGrain(model))
+	if grain == "" {
+		return fmt.Errorf("its grain cannot be told; add to its config, with hour, day, week, month or year: %s", suggestMeta(model, declared, partition.Day))
+	}
+	if model.Grain, err = partition.ParseGrain(grain); err != nil {
+		return fmt.Errorf("meta.dbtpart.grain: %w", err)
+	}
+	if declared.Timezone != "" {
+		if model.Zone, err = time.LoadLocation(declared.Timezone); err != nil || declared.Timezone == "Local" {
+			return fmt.Errorf("meta.dbtpart.timezone: %q is not an IANA zone such as America/New_York", declared.Timezone)
+		}
+	}
+	for model.WeekStart = time.Sunday; !strings.EqualFold(model.WeekStart.String(), cmp.Or(declared.WeekStart, "monday")); model.WeekStart++ {
+		if model.WeekStart == time.Saturday {
+			return fmt.Errorf("meta.dbtpart.week_start: %q is not a day of the week", declared.WeekStart)
+		}
+	}
+	if declared.Lookback != nil {
+		model.Lookback = *declared.Lookback
+	}
+	if text := cmp.Or(declared.Begin, model.Config.Get("begin").Str); text != "" {
+		begin, err := partition.ParseMoment(text)
+		if err != nil {
+			return fmt.Errorf("meta.dbtpart.begin: %w", err)
+		}
+		model.Begin = begin.In(model.Location())
+	}
+	return nil
+}
+
+func (p *Project) bindVars(model *Partitioned, declared meta) (err error) {
+	if model.Vars, err = parseBindings("vars", declared.Vars, model.Grain); err != nil {
+		return err
+	}
+	if model.Env, err = parseBindings("env", declared.Env, model.Grain); err != nil {
+		return err
+	}
+	readsDefault := slices.Contains(model.Reach.Vars, DefaultVar)
+	if _, isDeclared := declared.Vars[DefaultVar]; readsDefault && !isDeclared {
+		format, err := p.defaultVarFormat(model)
+		model.Vars = append(model.Vars, Binding{DefaultVar, format})
+		return err
+	}
+	if _, hasSource := model.RawCode(); len(model.Vars)+len(model.Env) > 0 || model.Microbatch {
+		return nil
+	} else if !hasSource || model.IsPython() {
+		model.Vars = []Binding{{DefaultVar, partition.DefaultFormat(model.Grain)}}
+		return nil
+	}
+	return fmt.Errorf("it does not read var('%s'), so the var that names its partition cannot be told; add to its config: %s",
+		DefaultVar, suggestMeta(model, declared, model.Grain))
+}
+
+// defaultVarFormat adopts the spelling that dbt was given, if it was given one.
+func (p *Project) defaultVarFormat(model *Partitioned) (partition.Format, error) {
+	var given string
+	if p.Invocation != nil {
+		given = text(at(p.Invocation.Vars, DefaultVar))
+	}
+	given = cmp.Or(text(at(p.UserVars, DefaultVar)), given)
+	projectDefault, _ := p.Var(model.Package, DefaultVar)
+	format, err := partition.InferFormat(cmp.Or(given, text(projectDefault)), model.Grain)
+	switch {
+	case err == nil:
+		return format, nil
+	case given == "": // a default in dbt_project.yml is often a dummy that only lets dbt parse
+		return partition.DefaultFormat(model.Grain), nil
+	}
+	return format, fmt.Errorf("dbt was given %s: %q, and that spelling cannot be adopted: %w; add to its config the format that fits, such as meta={'dbtpart': {'vars': {'%s': '%s'}}}",
+		DefaultVar, given, err, DefaultVar, partition.GuessFormat(given, model.Grain))
+}
+
+// suggestMeta returns the config line that a model lacks, filled in from the vars that it reads.
+func suggestMeta(model *Partitioned, declared meta, grain partition.Grain) string {
+	line := fmt.Sprintf("'grain': '%s'", grain)
+	if len(declared.Vars)+len(declared.Env) > 0 || slices.Contains(model.Reach.Vars, DefaultVar) {
+		return "meta={'dbtpart': {" + line + "}}"
+	}
+	key, names := "vars", timelyNames(model.Reach.Vars)
+	if envs := timelyNames(model.Reach.Envs); len(names) == 0 && len(envs) > 0 {
+		key, names = "env", envs
+	}
+	if len(names) == 0 {
+		names = append(slices.Clone(model.Reach.Vars), "NAME_OF_THE_VAR")[:1]
+	}
+	for i, name := range names {
+		format := partition.DefaultFormat(grain).String()
+		if strings.Contains(strings.ToLower(name), "end") {
+			format = strings.Replace(format, "start", "end", 1)
+		}
+		names[i] = fmt.Sprintf("'%s': '%s'", name, format)
+	}
+	return fmt.Sprintf("meta={'dbtpart': {%s, '%s': {%s}}}", line, key, strings.Join(names, ", "))
+}
+
+func timelyNames(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !slices.ContainsFunc(strings.Split(strings.ToLower(name), "_"), func(word string) bool {
+			return slices.Contains([]string{"date", "day", "ds", "dt", "hour", "month", "partition", "start", "end", "time", "ts"}, word)
+		})
+	})
+}
+
+func resolveReads(model *Partitioned, declared meta) error {
+	if len(declared.Reads) == 0 {
+		return nil
+	}
+	model.Reads = map[*Node]partition.Margin{}
+	ancestors := Ancestors(model.Node)
+	for name, margin := range declared.Reads {
+		found := false
+		for _, node := range ancestors {
+			if name == node.Name || name == node.Label || name == node.Field("source_name").Str+"."+node.Name {
+				model.Reads[node], found = margin, true
+			}
+		}
+		if !found {
+			return fmt.Errorf("meta.dbtpart.reads names %s, which is not a model or source that it reads", name)
+		}
+	}
+	return nil
+}
+
+// Ancestors returns everything upstream of a node, nearest first.
+func Ancestors(node *Node) []*Node {
+	return walkGraph([]*Node{node}, -1, func(n *Node) []*Node { return n.Parents })
+}

@@ -1,0 +1,168 @@
+package manifest
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/dbtpart/dbtpart/rewrite/jinja"
+)
+
+// Macro is one macro of the project, of a package or of dbt itself.
+type Macro struct {
+	ID, Name, Package string
+	Path              string
+	Source            string
+	BuiltIn           bool // it came with dbt or the adapter
+	template          parsedTemplate
+}
+
+// Macros resolves names as dbt's namespace does.
+type Macros struct {
+	All []*Macro
+	// Prefixes are those that adapter.dispatch tries, in order.
+	Prefixes []string
+	root     string
+	packages map[string]map[string]*Macro // the built-ins are all under "dbt"
+}
+
+// parentAdapter names the adapter whose macros another inherits.
+var parentAdapter = map[string]string{"redshift": "postgres", "databricks": "spark"}
+
+func readMacros(section gjson.Result, root, adapter string) *Macros {
+	macros := &Macros{root: root, Prefixes: []string{adapter}, packages: map[string]map[string]*Macro{"dbt": {}}}
+	if parent := parentAdapter[adapter]; parent != "" {
+		macros.Prefixes = append(macros.Prefixes, parent)
+	}
+	var builtIn []string // the first wins
+	for _, prefix := range macros.Prefixes {
+		builtIn = append(builtIn, "dbt_"+prefix)
+	}
+	builtIn = append(builtIn, "dbt")
+	macros.Prefixes = append(macros.Prefixes, "default")
+
+	for id, raw := range section.All() {
+		macro := &Macro{ID: id.Str}
+		for key, value := range raw.All() {
+			switch key.Str {
+			case "name":
+				macro.Name = value.Str
+			case "package_name":
+				macro.Package = value.Str
+			case "original_file_path":
+				macro.Path = slashed(value.Str)
+			case "macro_sql":
+				macro.Source = value.Str
+			}
+		}
+		macros.All = append(macros.All, macro)
+		home := macro.Package
+		if rank := slices.Index(builtIn, home); rank >= 0 {
+			macro.BuiltIn, home = true, "dbt"
+			if other := macros.packages[home][macro.Name]; other != nil && slices.Index(builtIn, other.Package) < rank {
+				continue
+			}
+		}
+		if macros.packages[home] == nil {
+			macros.packages[home] = map[string]*Macro{}
+		}
+		macros.packages[home][macro.Name] = macro
+	}
+	return macros
+}
+
+// Package returns the macros under a name such as dbt_utils, or nil.
+func (m *Macros) Package(name string) map[string]*Macro { return m.packages[name] }
+
+// Find returns the macro that a bare name means in a node of the given package.
+// As in dbt, it is the node's package that counts, never the calling macro's.
+func (m *Macros) Find(nodePackage, name string) *Macro {
+	if macro := m.packages[nodePackage][name]; macro != nil {
+		return macro
+	}
+	if macro := m.packages[m.root][name]; macro != nil {
+		return macro
+	}
+	if m.packages[name] != nil {
+		return nil
+	}
+	return m.packages["dbt"][name]
+}
+
+// Dispatch is adapter.dispatch; namespace is "" when none was given.
+func (p *Project) Dispatch(nodePackage, name, namespace string) *Macro {
+	search := p.dispatch[namespace]
+	switch {
+	case len(search) > 0:
+	case namespace != "" && (p.Macros.packages[namespace] != nil || namespace == p.ProjectName):
+		search = []string{p.ProjectName, namespace}
+	default:
+		search = []string{""}
+	}
+	for _, home := range search {
+		for _, prefix := range p.Macros.Prefixes {
+			macro := p.Macros.packages[home][prefix+"__"+name]
+			if home == "" {
+				macro = p.Macros.Find(nodePackage, prefix+"__"+name)
+			}
+			if macro != nil {
+				return macro
+			}
+		}
+	}
+	return nil
+}
+
+// Overrides reports whether dbt's own macros can reach this one in place of a built-in.
+func (p *Project) Overrides(macro *Macro) bool {
+	if strings.HasPrefix(macro.Name, "materialization_") && macro.Package != p.ProjectName {
+		explicit, isSet := p.Flags["require_explicit_package_overrides_for_builtin_materializations"].(bool)
+		return (isSet && !explicit) || (!isSet && !p.DbtVersion.AtLeast(1, 8))
+	}
+	return macro.Package == p.ProjectName || slices.Contains(p.dispatch["dbt"], macro.Package)
+}
+
+// parsedTemplate parses a source when it is first needed.
+type parsedTemplate struct {
+	once     sync.Once
+	template *jinja.Template
+	err      error
+}
+
+// dbt renames every macro as it parses, so a call always goes through its namespace.
+var dbtSyntax = jinja.Options{HiddenMacros: true, MacroTags: map[string]string{"test": "test_", "data_test": "test_"}}
+
+func (t *parsedTemplate) get(name, source string) (*jinja.Template, error) {
+	t.once.Do(func() { t.template, t.err = jinja.Parse(name, source, dbtSyntax) })
+	return t.template, t.err
+}
+
+// Template returns the macro's parsed source. Its lines count from the macro's first.
+func (m *Macro) Template() (*jinja.Template, error) { return m.template.get(m.ID, m.Source) }
+
+// Template returns the node's parsed source.
+func (n *Node) Template() (*jinja.Template, error) { return n.template.get(n.ID, n.rawCode.Str) }
+
+// Snippet parses Jinja that stands in a config, a hook or a var, once for each text.
+func (p *Project) Snippet(source string) (*jinja.Template, error) {
+	cached, ok := p.snippets.Load(source)
+	if !ok {
+		// Hooks that spell out their partition differ every time, and must not pile up.
+		cached = &parsedTemplate{}
+		if p.snippetCount.Add(1) <= maxCachedSnippets {
+			cached, _ = p.snippets.LoadOrStore(source, cached)
+		}
+	}
+	return cached.(*parsedTemplate).get("", source)
+}
+
+const maxCachedSnippets = 10_000
+
+var jinjaDelimiter = regexp.MustCompile(`\{[{%#]|[#}%]\}`)
+
+// HasJinja is dbt's test for whether a text needs rendering. Other text is
+// taken as it is, with its line endings.
+func HasJinja(text string) bool { return jinjaDelimiter.MatchString(text) }

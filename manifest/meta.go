@@ -1,0 +1,139 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/dbtpart/dbtpart/partition"
+)
+
+// meta is meta.dbtpart as a model declares it.
+type meta struct {
+	Grain, Column, Begin string
+	Timezone, WeekStart  string
+	RunAtColumn          string
+	Lookback             *int
+	Vars, Env            map[string]string
+	Reads                map[string]partition.Margin
+	Writes               *partition.Margin
+}
+
+const metaKeys = "grain, column, begin, lookback, vars, env, reads, writes, timezone, week_start, run_at_column, enabled and scope"
+
+func readMeta(raw gjson.Result) (meta, error) {
+	var m meta
+	if raw.Type == gjson.Null || raw.Type == gjson.True {
+		return m, nil
+	}
+	texts := map[string]*string{
+		"grain": &m.Grain, "column": &m.Column, "begin": &m.Begin,
+		"timezone": &m.Timezone, "week_start": &m.WeekStart, "run_at_column": &m.RunAtColumn,
+	}
+	err := eachKey(raw, func(key string, value gjson.Result) (err error) {
+		switch key {
+		case "lookback":
+			m.Lookback = new(int)
+			*m.Lookback, err = readCount(value)
+		case "vars":
+			m.Vars, err = readFormats(value)
+		case "env":
+			m.Env, err = readFormats(value)
+		case "reads":
+			m.Reads = map[string]partition.Margin{}
+			err = eachKey(value, func(name string, margin gjson.Result) (err error) {
+				m.Reads[name], err = readMargin(margin)
+				return err
+			})
+		case "writes":
+			m.Writes = new(partition.Margin)
+			*m.Writes, err = readMargin(value)
+		case "enabled", "scope":
+			if !value.IsBool() {
+				err = errors.New(": it must be true or false")
+			}
+		default:
+			if texts[key] == nil {
+				return errors.New(" is not a known key; the keys are " + metaKeys)
+			}
+			if *texts[key] = value.String(); value.Type == gjson.JSON {
+				err = errors.New(": it must be one value, not a list or a dictionary")
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return m, fmt.Errorf("meta.dbtpart%w", err)
+	}
+	return m, nil
+}
+
+// eachKey calls read for each key of an object, and puts the key before an
+// error, whose text must therefore start with a separator.
+func eachKey(object gjson.Result, read func(key string, value gjson.Result) error) error {
+	if !object.IsObject() {
+		return fmt.Errorf(": it must be a dictionary, not %s", object.Raw)
+	}
+	for key, value := range object.All() {
+		if value.Type == gjson.Null {
+			continue
+		}
+		if err := read(key.Str, value); err != nil {
+			return fmt.Errorf(".%s%w", key.Str, err)
+		}
+	}
+	return nil
+}
+
+func readCount(value gjson.Result) (int, error) {
+	count, err := strconv.Atoi(value.String())
+	if err != nil || count < 0 || count > partition.MaxPartitionsPerModel {
+		return 0, fmt.Errorf(": it must be a whole number from 0 to %d, not %s", partition.MaxPartitionsPerModel, value.Raw)
+	}
+	return count, nil
+}
+
+func readMargin(raw gjson.Result) (margin partition.Margin, err error) {
+	err = eachKey(raw, func(key string, value gjson.Result) (err error) {
+		switch key {
+		case "before":
+			margin.Before, err = readCount(value)
+		case "after":
+			margin.After, err = readCount(value)
+		default:
+			err = errors.New(" is not a known key; the keys are before and after")
+		}
+		return err
+	})
+	return margin, err
+}
+
+func readFormats(raw gjson.Result) (map[string]string, error) {
+	formats := map[string]string{}
+	return formats, eachKey(raw, func(name string, value gjson.Result) error {
+		if formats[name] = value.Str; value.Type != gjson.String {
+			return errors.New(`: it must be a format in quotes, such as "{start:%Y-%m-%d}"`)
+		}
+		return nil
+	})
+}
+
+func parseBindings(key string, formats map[string]string, grain partition.Grain) ([]Binding, error) {
+	var bindings []Binding
+	for _, name := range slices.Sorted(maps.Keys(formats)) {
+		format, err := partition.ParseFormat(formats[name], grain)
+		if key == "env" && strings.HasPrefix(name, SecretPrefix) {
+			err = errors.New("dbt keeps such a variable out of SQL")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("meta.dbtpart.%s.%s: %w", key, name, err)
+		}
+		bindings = append(bindings, Binding{name, format})
+	}
+	return bindings, nil
+}

@@ -1,0 +1,129 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dbtpart/dbtpart/rewrite/jinja"
+)
+
+// Profile is the project's entry in profiles.yml.
+type Profile struct {
+	Name, Path string
+	Default    string // the target that dbt uses without --target
+	Outputs    []*Output
+}
+
+// Output is one target of a profile. Its values are rendered only when asked
+// for, so that a missing password does not matter to a command that needs none.
+type Output struct {
+	Name     string
+	Profile  *Profile
+	project  *Project
+	settings *jinja.Dict
+}
+
+// ReadProfile returns the project's profile, or nil if there is none to be found.
+func (p *Project) ReadProfile() (*Profile, error) {
+	name, err := p.setting("profile", "")
+	if name = cmp.Or(p.Options.Profile, name); name == "" || err != nil {
+		return nil, err
+	}
+	dirs := []string{p.Options.ProfilesDir}
+	if dirs[0] == "" {
+		home, _ := os.UserHomeDir()
+		dirs = []string{".", p.Dir, filepath.Join(home, ".dbt")}
+	}
+	for _, dir := range dirs {
+		profile := &Profile{Name: name, Path: filepath.Join(dir, "profiles.yml")}
+		profiles, err := readYAML(profile.Path)
+		if errors.Is(err, fs.ErrNotExist) || (err == nil && at(profiles, name) == nil) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if target, err := p.renderSetting(at(profiles, name, "target"), false); err == nil {
+			profile.Default = cmp.Or(text(target), "default")
+		}
+		for target, settings := range dictAt(profiles, name, "outputs").All() {
+			profile.Outputs = append(profile.Outputs, &Output{text(target), profile, p, dictAt(settings)})
+		}
+		return profile, nil
+	}
+	return nil, nil
+}
+
+// Output returns the target of that name, or nil.
+func (p *Profile) Output(name string) *Output {
+	if i := slices.IndexFunc(p.Outputs, func(o *Output) bool { return o.Name == name }); i >= 0 {
+		return p.Outputs[i]
+	}
+	return nil
+}
+
+// spellings lists the other names that a profile may give a key.
+var spellings = map[string][]string{
+	"database": {"dbname", "project", "catalog"},
+	"schema":   {"dataset"},
+	"password": {"pass"},
+}
+
+// Public returns a setting that may reach SQL and logs, or nil if it is not
+// set. A setting that is built from a secret environment variable is an error.
+func (o *Output) Public(key string) (jinja.Value, error) { return o.value(key, false) }
+
+func (o *Output) value(key string, allowSecrets bool) (jinja.Value, error) {
+	raw := at(o.settings, key)
+	for _, other := range spellings[key] {
+		raw = cmp.Or(raw, at(o.settings, other))
+	}
+	if raw == nil {
+		return o.defaultValue(key)
+	}
+	value, err := o.project.renderSetting(raw, allowSecrets)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s of the target %s: %w", o.Profile.Path, key, o.Name, err)
+	}
+	return value, nil
+}
+
+func (o *Output) defaultValue(key string) (jinja.Value, error) {
+	if key == "type" {
+		return nil, nil
+	}
+	switch o.Adapter() + " " + key {
+	case "duckdb schema":
+		return jinja.Str("main"), nil
+	case "duckdb path":
+		return jinja.Str(":memory:"), nil
+	case "duckdb external_root":
+		return jinja.Str("."), nil
+	case "duckdb database":
+		file, err := o.value("path", true)
+		if err != nil || text(file) == ":memory:" {
+			return jinja.Str("memory"), err
+		}
+		name, _, _ := strings.Cut(slashed(text(file)), "?")
+		name = path.Base(name[strings.LastIndex(name, ":")+1:])
+		return jinja.Str(cmp.Or(strings.TrimSuffix(name, path.Ext(name)), "my_db")), nil
+	case "bigquery execution_project":
+		return o.Public("database")
+	case "postgres role", "redshift role", "snowflake role", "snowflake warehouse", "snowflake query_tag", "bigquery location":
+		return jinja.None, nil
+	}
+	return nil, nil
+}
+
+// Adapter returns the output's type, or "" if it cannot be told.
+func (o *Output) Adapter() string {
+	adapter, _ := o.Public("type")
+	return text(adapter)
+}

@@ -1,0 +1,156 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/rewrite/jinja/pymodules"
+)
+
+// maxYAMLValues stops aliases that expand without bound.
+const maxYAMLValues = 2_000_000
+
+// ParseYAML returns the Python values that dbt gets from a YAML text. dbt's
+// PyYAML follows YAML 1.1, where `yes` is true and `010` is 8.
+func ParseYAML(text []byte) (jinja.Value, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return nil, err
+	}
+	if len(document.Content) == 0 {
+		return jinja.None, nil
+	}
+	budget := maxYAMLValues
+	return yamlValue(document.Content[0], 0, &budget)
+}
+
+func readYAML(path string) (*jinja.Dict, error) {
+	text, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	value, err := ParseYAML(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	dict, ok := value.(*jinja.Dict)
+	if !ok && value != jinja.None {
+		return nil, fmt.Errorf("%s: the top level must be keys and values", path)
+	}
+	return orEmpty(dict), nil
+}
+
+func yamlValue(node *yaml.Node, depth int, budget *int) (jinja.Value, error) {
+	if *budget--; *budget < 0 || depth > 200 {
+		return nil, errors.New("its aliases or nesting go on too long (the limits are 2,000,000 values and 200 levels)")
+	}
+	switch node.Kind {
+	case yaml.AliasNode:
+		return yamlValue(node.Alias, depth+1, budget)
+	case yaml.ScalarNode:
+		if node.Style == 0 || (node.Style == yaml.TaggedStyle && node.Tag != "!!str") {
+			return yamlScalar(node.Value), nil
+		}
+		return jinja.Str(node.Value), nil
+	}
+	items := make([]jinja.Value, len(node.Content))
+	for i, child := range node.Content {
+		var err error
+		if items[i], err = yamlValue(child, depth+1, budget); err != nil {
+			return nil, err
+		}
+	}
+	if node.Kind == yaml.SequenceNode {
+		return jinja.NewList(items...), nil
+	}
+	dict := jinja.NewDict()
+	for i := 0; i < len(items); i += 2 {
+		if node.Content[i].Tag != "!!merge" {
+			continue
+		}
+		merged := listOf(items[i+1])
+		for n := range merged {
+			from, _ := merged[len(merged)-1-n].(*jinja.Dict)
+			update(dict, from)
+		}
+	}
+	for i := 0; i < len(items); i += 2 {
+		if node.Content[i].Tag == "!!merge" {
+			continue
+		}
+		if err := dict.Set(items[i], items[i+1]); err != nil {
+			return nil, fmt.Errorf("line %d: a value that starts with {{ needs quotes around it", node.Line)
+		}
+	}
+	return dict, nil
+}
+
+var (
+	yamlInteger = regexp.MustCompile(`^[-+]?(0b[01_]+|0[0-7_]*|[1-9][\d_]*|0x[\da-fA-F_]+)$`)
+	yamlFloat   = regexp.MustCompile(`^([-+]?\d[\d_]*\.[\d_]*|\.\d[\d_]*)([eE][-+]\d+)?$`)
+	yamlBase60  = regexp.MustCompile(`^[-+]?[1-9]\d*(:[0-5]?\d)+$`)
+	yamlTime    = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?([Tt]| +)\d\d?:\d\d:\d\d(\.\d*)? *(Z|[-+]\d\d(:\d\d)?)?$`)
+)
+
+func yamlScalar(text string) jinja.Value {
+	switch text {
+	case "", "~", "null", "Null", "NULL":
+		return jinja.None
+	case "yes", "Yes", "YES", "true", "True", "TRUE", "on", "On", "ON":
+		return jinja.Bool(true)
+	case "no", "No", "NO", "false", "False", "FALSE", "off", "Off", "OFF":
+		return jinja.Bool(false)
+	}
+	if !strings.ContainsAny(text[:1], "0123456789+-.") {
+		return jinja.Str(text)
+	}
+	digits := strings.ReplaceAll(text, "_", "")
+	if n, ok := new(big.Int).SetString(digits, 0); ok && yamlInteger.MatchString(text) {
+		return jinja.NewInt(n)
+	}
+	if f, err := strconv.ParseFloat(digits, 64); err == nil && yamlFloat.MatchString(text) {
+		return jinja.Float(f)
+	}
+	if yamlBase60.MatchString(text) {
+		total := 0
+		for part := range strings.SplitSeq(strings.TrimLeft(text, "+-"), ":") {
+			n, _ := strconv.Atoi(part)
+			total = total*60 + n
+		}
+		if text[0] == '-' {
+			total = -total
+		}
+		return jinja.Int(total)
+	}
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return pymodules.Date(day)
+	}
+	if moment, err := partition.ParseMoment(text); err == nil && yamlTime.MatchString(text) {
+		if moment.Zoned {
+			return awareDateTime(moment.Time)
+		}
+		return pymodules.NaiveDateTime(moment.Time)
+	}
+	return jinja.Str(text)
+}
+
+func awareDateTime(t time.Time) jinja.Value {
+	value := pymodules.Modules()
+	for _, name := range []string{"datetime", "datetime", "fromisoformat"} {
+		value, _ = jinja.GetAttr(value, name)
+	}
+	iso := jinja.Str(t.Format("2006-01-02T15:04:05.000000-07:00"))
+	if value, err := jinja.NewThread(nil).Call(value, jinja.Args{Positional: []jinja.Value{iso}}); err == nil {
+		return value
+	}
+	return iso
+}

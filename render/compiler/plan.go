@@ -1,0 +1,146 @@
+package compiler
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/dbtpart/dbtpart/manifest"
+	"github.com/dbtpart/dbtpart/partition"
+)
+
+// Plan is the steps of a range, in order.
+type Plan struct {
+	*partition.Plan
+	Project *Project
+	Models  []*Model // what Step.Model indexes; each comes after those that it reads
+	Range   partition.Range
+}
+
+// Plan orders the selected models' partitions in a range.
+func (p *Project) Plan(span partition.Range) (*Plan, error) {
+	selected, err := p.Selected()
+	if err = errors.Join(span.Validate(), err); err != nil {
+		return nil, err
+	}
+	ranges, err := p.rangesOf(selected, span)
+	if err != nil {
+		return nil, err
+	}
+	g := graph{project: p, selected: map[*manifest.Node]*Model{}, visited: map[*manifest.Node][]reading{}}
+	for _, model := range selected {
+		g.selected[model.Node] = model
+	}
+	for _, model := range selected {
+		g.visit(model.Node)
+	}
+	steps, err := partition.NewPlanOf(g.planned, func(i int) ([]partition.Window, error) { return g.planned[i].Windows(ranges[g.models[i]]) })
+	return &Plan{Plan: steps, Project: p, Models: g.models, Range: span}, err
+}
+
+// Request returns the write that a step stands for, when its table exists.
+func (p *Plan) Request(step *partition.Step) Request {
+	model := p.Models[step.Model]
+	batched := model.Partitioned != nil && model.Partitioned.Microbatch
+	return Request{Window: step.Window, SkipPreHooks: batched && !step.First, SkipPostHooks: batched && !step.Last}
+}
+
+// StepID names a step, as plan.json does.
+func (p *Plan) StepID(step *partition.Step) string {
+	return p.Models[step.Model].Label + "/" + step.Name
+}
+
+// graph reduces dbt's DAG to the models that have steps.
+type graph struct {
+	project  *Project
+	selected map[*manifest.Node]*Model
+	visited  map[*manifest.Node][]reading
+	models   []*Model
+	planned  []partition.Model
+}
+
+// reading is a planned model whose rows show through a node.
+type reading struct {
+	model int
+	node  *manifest.Node
+}
+
+// visit plans a node after its parents, and returns the planned models that a reader of it reads.
+func (g *graph) visit(node *manifest.Node) []reading {
+	if readings, ok := g.visited[node]; ok {
+		return readings
+	}
+	g.visited[node] = nil // dbt refuses cycles, but a damaged manifest may have one
+	model := g.selected[node]
+	var inputs []partition.Input
+	var readings []reading
+	for _, parent := range node.Parents {
+		for _, read := range g.visit(parent) {
+			inputs = append(inputs, g.input(model, parent, read))
+			if !slices.Contains(readings, read) {
+				readings = append(readings, read)
+			}
+		}
+	}
+	if model == nil {
+		model = g.rebuilt(node, inputs)
+	}
+	if model != nil {
+		planned := partition.Model{Name: model.Label, Role: model.Role, Order: model.Order, Inputs: inputs}
+		if model.Partitioned != nil {
+			planned.Schedule = model.Partitioned.Schedule
+		}
+		readings = []reading{{len(g.models), node}}
+		g.models, g.planned = append(g.models, model), append(g.planned, planned)
+	}
+	g.visited[node] = readings
+	return readings
+}
+
+func (g *graph) input(reader *Model, parent *manifest.Node, read reading) partition.Input {
+	input := partition.Input{Model: read.model}
+	if reader == nil {
+		return input
+	}
+	margin, declared := reader.Partitioned.Reads[parent]
+	if !declared {
+		margin, declared = reader.Partitioned.Reads[read.node]
+	}
+	input.Margin = margin
+	// dbt builds all of a microbatch's parents first, which matters wherever its filter does not bound what is read.
+	bounded := parent == read.node && parent.EventTime() != "" && !reader.Partitioned.Reach.Unfiltered
+	input.Whole = reader.Partitioned.Microbatch && !declared && !bounded && g.models[read.model].Partitioned != nil &&
+		!g.project.Rewriter.ReadsPartition(reader.Partitioned.Reach)
+	return input
+}
+
+// rebuilt returns the model for an unpartitioned node that must be built for
+// its readers to see the right rows, or nil if it passes them through or is unaffected.
+func (g *graph) rebuilt(node *manifest.Node, inputs []partition.Input) *Model {
+	p := g.project
+	if _, partitioned := p.folders[node]; node.Kind != "model" || node.IsEphemeral() || partitioned {
+		return nil
+	}
+	model := &Model{Node: node, Role: partition.RebuiltEach, Order: partition.OneAtATime, project: p}
+	holdsOnePartition := func(input partition.Input) bool { return g.models[input.Model].Role == partition.RebuiltEach }
+	switch {
+	case p.Rewriter.ReadsPartition(p.Reach(node)):
+	case node.Materialized == "view" || len(inputs) == 0:
+		return nil
+	case !slices.ContainsFunc(inputs, holdsOnePartition):
+		model.Role = partition.RebuiltOnce
+	}
+	model.OrderReason = rebuildReasons[model.Role]
+	return model
+}
+
+// LastWindow returns the newest partition of a range, for a command that takes just one.
+func (p *Project) LastWindow(model *Model, span partition.Range) (partition.Window, error) {
+	ranges, err := p.rangesOf([]*Model{model}, span)
+	if err = cmp.Or(span.Validate(), err); err != nil {
+		return partition.Window{}, err
+	}
+	schedule := model.Partitioned.Schedule
+	covered, err := schedule.Span(ranges[model])
+	return schedule.At(schedule.Shift(covered.End, -1)), err
+}
