@@ -20,9 +20,7 @@ func (k kind) fromisoformat(_ *jinja.Thread, args jinja.Args) (jinja.Value, erro
 	r := isoReader{rest: text}
 	m, f := moment{kind: k}, fields{1970, 1, 1}
 	if k&dateKind != 0 {
-		if f, err = r.date(); err != nil {
-			return nil, err
-		}
+		f = r.date()
 	}
 	if k == timeKind || k == datetimeKind && r.rest != "" {
 		if separator, size := utf8.DecodeRuneInString(r.rest); k == datetimeKind || separator == 'T' {
@@ -76,12 +74,12 @@ func decimal(digits string) (n int) {
 // microseconds reads the digits after a decimal point, and drops those past the sixth.
 func microseconds(digits string) int { return decimal((digits + "000000")[:6]) }
 
-func (r *isoReader) date() (fields, error) {
+func (r *isoReader) date() fields {
 	year, dashes := r.number(4), r.take("-")
 	if !r.take("W") {
 		month := r.number(2)
 		r.failed = r.failed || dashes != r.take("-")
-		return fields{year, month, r.number(2)}, nil
+		return fields{year, month, r.number(2)}
 	}
 	week, weekday := r.number(2), 1
 	if r.rest != "" {
@@ -89,7 +87,8 @@ func (r *isoReader) date() (fields, error) {
 		weekday = r.number(1)
 	}
 	wall, err := isoWeekDate(year, week, weekday)
-	return moment{wall: wall}.fields(), err
+	r.failed = r.failed || err != nil
+	return moment{wall: wall}.fields()
 }
 
 // clock reads the hour, and any minute, second and fraction.

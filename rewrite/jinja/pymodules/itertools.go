@@ -88,7 +88,7 @@ func count(th *jinja.Thread, args jinja.Args) (next, error) {
 	}
 	return func() (v jinja.Value, ok bool, err error) {
 		v = numbers[0]
-		numbers[0], err = add(th, v, numbers[1])
+		numbers[0], err = th.Binary("+", v, numbers[1])
 		return v, err == nil, err
 	}, nil
 }
@@ -198,7 +198,7 @@ func accumulate(th *jinja.Thread, args jinja.Args) (next, error) {
 		case total == nil:
 			total = v
 		case isAbsent(bound[1]):
-			total, err = add(th, total, v)
+			total, err = th.Binary("+", total, v)
 		default:
 			total, err = th.Call(bound[1], jinja.Args{Positional: []jinja.Value{total, v}})
 		}
@@ -331,31 +331,4 @@ func zipLongest(th *jinja.Thread, args jinja.Args) (next, error) {
 		}
 		return row, anyLeft, reserveItems(th, len(row))
 	}, err
-}
-
-// add is + for numbers, strings and host values.
-func add(th *jinja.Thread, a, b jinja.Value) (jinja.Value, error) {
-	switch x := a.(type) {
-	case jinja.Int:
-		if y, ok := b.(jinja.Int); ok && (x+y > x) == (y > 0) {
-			return x + y, nil
-		} else if y, ok := b.(jinja.Float); ok {
-			return jinja.Float(x) + y, nil
-		}
-	case jinja.Float:
-		if y, ok := b.(jinja.Float); ok {
-			return x + y, nil
-		} else if y, ok := b.(jinja.Int); ok {
-			return x + jinja.Float(y), nil
-		}
-	case jinja.Str:
-		if y, ok := b.(jinja.Str); ok {
-			return x + y, th.ReserveText(len(x) + len(y))
-		}
-	case jinja.Arithmetic:
-		if sum, err := x.Binary("+", b, false); sum != nil || err != nil {
-			return sum, err
-		}
-	}
-	return nil, jinja.Unsupportedf("adding a %s and a %s within itertools", a.Type(), b.Type())
 }

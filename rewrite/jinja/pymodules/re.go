@@ -43,6 +43,11 @@ func (f flags) Attr(name string) (jinja.Value, error) {
 	return nil, jinja.Unsupportedf("the attribute %s of a flag of re", name)
 }
 
+// Is refuses, since flags are iterable from Python 3.11 on.
+func (flags) Is(test string) (bool, error) {
+	return false, jinja.Unsupportedf("the test '%s' on a flag of re", test)
+}
+
 func (f flags) Equal(other jinja.Value) (bool, error) { return jinja.Equal(jinja.Int(f), other) }
 
 // Binary adds, which is how a template joins flags: Jinja has no bitwise or.

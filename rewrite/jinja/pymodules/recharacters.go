@@ -114,8 +114,8 @@ func (t *translator) otherCases(low, high rune) string {
 	} else {
 		t.foldsCase = true
 	}
-	if high-low > 1<<15 {
-		return t.unsupported("a range this wide under IGNORECASE").text
+	if t.folded += max(0, int(high-low)); t.folded > maxFoldedCharacters {
+		return t.unsupported("ranges this wide under IGNORECASE").text
 	}
 	var text strings.Builder
 	for c := low; c <= high; c++ {

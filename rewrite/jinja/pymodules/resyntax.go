@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	maxPatternSize    = 100_000
-	maxPatternNesting = 100
-	unbounded         = 1 << 30
+	maxPatternSize      = 100_000
+	maxPatternNesting   = 100
+	maxFoldedCharacters = 100_000
+	unbounded           = 1 << 30
 )
 
 // A fragment is part of a pattern in regexp2's syntax, with how many characters it can match.
@@ -36,6 +37,7 @@ type translator struct {
 	foldsCase bool       // somewhere, by Unicode's rules
 
 	depth, lookbehinds, negations int
+	folded                        int // characters in ranges under IGNORECASE
 }
 
 func (t *translator) fail(format string, args ...any) fragment {
@@ -211,7 +213,10 @@ func (t *translator) repeated(part fragment, least, most int, hasGroups bool) fr
 	}
 	text := "(?:" + part.text + ")" + counts
 	if t.take("?") {
-		text += "?"
+		if text += "?"; hasGroups && most > 1 {
+			// Before 3.11, Python keeps the captures of rounds that it gave up.
+			return t.unsupported("a lazy repeat of a capturing group")
+		}
 	} else if t.take("+") {
 		if text = "(?>" + text + ")"; hasGroups || part.min != part.max {
 			return t.unsupported("a possessive repeat of a group")
