@@ -170,9 +170,6 @@ func (th *Thread) item(v, key Value) (Value, error) {
 		}
 		return found, err
 	}
-	if g, ok := v.(group); ok {
-		v = g.tuple()
-	}
 	if !hasItems && !isData(v) {
 		return nil, Unsupportedf("a subscript of a %s", v.Type())
 	}

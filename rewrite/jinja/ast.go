@@ -117,6 +117,7 @@ type (
 		body, otherwise  block
 		filter           expr
 		filterTarget     expr // a copy of target with its own variables
+		line             int
 		filterCost       int
 		filterScope      scopeLayout
 		recursive        *function // nil unless the loop is recursive

@@ -43,7 +43,7 @@ func (th *Thread) equal(a, b Value) (bool, error) {
 	switch {
 	case samePointer(a, b):
 		return true, nil
-	case isData(a) && isData(b):
+	case isData(a) && (isData(b) || isOpaque(b)), isOpaque(a) && isData(b):
 		return false, nil
 	}
 	return false, Unsupportedf("comparing a %s with a %s", a.Type(), b.Type())
@@ -91,6 +91,15 @@ func isSingleton(v Value) bool {
 func isData(v Value) bool {
 	switch v.(type) {
 	case NoneType, Undefined, Bool, Int, BigInt, Float, Str, Markup, marker, Tuple, *List, *Dict, *dictView, *set, rangeValue, *iterator:
+		return true
+	}
+	return false
+}
+
+// isOpaque reports whether v is one of Jinja's objects that equal no data.
+func isOpaque(v Value) bool {
+	switch v.(type) {
+	case *namespace, *cycler, *loop, *macro, *builtin, *boundMethod:
 		return true
 	}
 	return false
@@ -224,6 +233,9 @@ func (th *Thread) orderItems(op string, a, b []Value) (int, error) {
 
 // compare applies a comparison operator.
 func (th *Thread) compare(op string, a, b Value) (bool, error) {
+	if err := th.Step(0); err != nil {
+		return false, err
+	}
 	switch op {
 	case "==", "!=":
 		equal, err := th.equal(a, b)

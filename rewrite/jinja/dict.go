@@ -155,7 +155,6 @@ func (th *Thread) store(d *Dict, key, v Value) error {
 	}
 	d.put(id, key, v)
 	th.steps += 2
-	th.allocated += (itemsPerEntry - 1) * bytesPerItem
 	return th.growItems(d.Len()-1, 1)
 }
 

@@ -81,6 +81,9 @@ func (f *frame) evalBoth(a, b expr) (x, y Value, err error) {
 	if x, err = a.eval(f); err == nil {
 		y, err = b.eval(f)
 	}
+	if err == nil {
+		err = f.th.Step(0) // some operations charge without checking
+	}
 	return x, y, err
 }
 
@@ -219,6 +222,9 @@ func (e *callExpr) call(f *frame) (callee Value, err error) {
 
 // apply calls a builtin method, filter or test.
 func (f *frame) apply(m method, self Value, list *argList) (Value, error) {
+	if err := f.th.Step(1); err != nil {
+		return nil, err
+	}
 	if list.constant != nil {
 		return m(f.th, self, *list.constant)
 	}

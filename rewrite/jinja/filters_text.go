@@ -254,6 +254,9 @@ func filterPprint(th *Thread, v Value) (Value, error) {
 }
 
 func (th *Thread) withSortedKeys(v Value) (Value, error) {
+	if is[group](v) { // pprint leaves it to its own repr()
+		return v, nil
+	}
 	v, err := concrete(v)
 	if err != nil {
 		return nil, err

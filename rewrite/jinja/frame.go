@@ -44,7 +44,6 @@ func (th *Thread) newFrame(fn *function, parent *frame, env environment) *frame 
 	f.outputStart = len(th.output)
 	f.wasNative, th.native = th.native, env.native != nil
 	th.steps += fn.slots / 8
-	th.allocated += int64(fn.slots * bytesPerItem)
 	return f
 }
 

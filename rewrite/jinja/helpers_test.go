@@ -74,12 +74,17 @@ func readExamples(t testing.TB, path string) (examples []example) {
 const exampleGlobals = `{'n': 3, 's': 'Hello, wide World', 'l': [3, 1, 2], 'd': {'a': 1, 'b': [2], 'items': 'x'}, 'g': 'global',
 	'rows': [{'k': 'b', 'v': 2}, {'k': 'A', 'v': 1}, {'k': 'a', 'v': 3}, {'v': 1}], 'one': {1}, 'st': {'x', 'y', 'z'}}`
 
-func (e example) run() (string, error) {
+func newExampleGlobals() mapGlobals {
 	literal, _ := Literal(exampleGlobals)
 	globals := mapGlobals{}
 	for name, v := range literal.(*Dict).All() {
 		globals[string(name.(Str))] = v
 	}
+	return globals
+}
+
+func (e example) run() (string, error) {
+	globals := newExampleGlobals()
 	if !e.Native {
 		return render(e.Template, globals)
 	}

@@ -172,7 +172,6 @@ func (c *cursor) rest(th *Thread) ([]Value, error) {
 		if !ok || err != nil {
 			return items, err
 		}
-		th.allocated += 2 * bytesPerItem // the item itself may be new
 		if err := th.growItems(len(items), 1); err != nil {
 			return nil, err
 		}

@@ -34,12 +34,12 @@ func (e *jsonEncoder) value(v Value) error {
 		e.out = append(e.out, s...)
 		return e.th.Step(len(s) / 4)
 	}
-	if items, ok := sequenceItems(v); ok {
-		return e.container("[]", len(items), func(i int) error { return e.value(items[i]) })
-	}
 	v, err := concrete(v)
 	if err != nil {
 		return err
+	}
+	if items, ok := sequenceItems(v); ok {
+		return e.container("[]", len(items), func(i int) error { return e.value(items[i]) })
 	}
 	if d, ok := v.(*Dict); ok {
 		return e.dict(d)

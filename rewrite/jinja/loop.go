@@ -17,7 +17,8 @@ func (n *forNode) exec(f *frame) error {
 
 func (n *forNode) recurse(th *Thread, parent *frame, iterable Value, depth int) (Value, error) {
 	f := th.newFrame(n.recursive, parent, parent.environment)
-	text, err := f.finish(n.run(f, iterable, depth))
+	err := n.run(f, iterable, depth)
+	text, err := f.finish(f.failedAt(n.line, err))
 	return Str(text), err
 }
 
@@ -129,6 +130,9 @@ func (l *loop) size() (int, error) {
 	}
 	if _, lazy := l.iterable.(*iterator); !lazy && !l.filtering {
 		n, err := Len(l.iterable)
+		if s, ok := AsString(l.iterable); ok && l.frame != nil {
+			err = l.frame.th.scan(len(s))
+		}
 		l.length = n
 		return n, err
 	}

@@ -61,7 +61,6 @@ func sequenceIndex(th *Thread, self Value, a boundArgs) (Value, error) {
 }
 
 func (th *Thread) extend(l *List, items ...Value) error {
-	th.allocated += 2 * bytesPerItem // the item itself may be new
 	if err := th.growItems(len(l.Items), len(items)); err != nil {
 		return err
 	}

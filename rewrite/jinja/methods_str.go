@@ -403,7 +403,6 @@ func splitSpace(s string, splits int, fromRight bool) (parts []string) {
 
 func (th *Thread) stringList(parts []string) (Value, error) {
 	th.steps += len(parts)
-	th.allocated += int64(len(parts)) * bytesPerItem
 	if err := th.reserveItems(len(parts)); err != nil {
 		return nil, err
 	}

@@ -123,7 +123,6 @@ func (th *Thread) bigArithmetic(op string, x, y *big.Int) (Value, error) {
 	defer func() {
 		bits := x.BitLen() + y.BitLen() + result.BitLen()
 		th.steps += 4 + bits/32
-		th.allocated += int64(bits / 8)
 	}()
 	switch op {
 	case "+":

@@ -195,7 +195,8 @@ func (p *parser) ifTag() node {
 }
 
 func (p *parser) forTag() node {
-	n := &forNode{target: p.target(contextStore, false), loopSlot: -1}
+	n := &forNode{line: p.token.line, loopSlot: -1}
+	n.target = p.target(contextStore, false)
 	p.expect("in")
 	n.iterable = p.tuple(p.or, false)
 	if p.accept("if") {

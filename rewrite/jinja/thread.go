@@ -19,10 +19,11 @@ const (
 	maxItems          = 2_000_000
 	maxHeldBytes      = 512 << 20
 
-	bytesPerStep  = 512 // bytes copied in about the time of one step
-	bytesScanned  = 16  // bytes examined one by one in that time
-	bytesPerItem  = 16
-	heapCheckStep = 64 << 20
+	bytesPerStep      = 512 // bytes copied in about the time of one step
+	bytesScanned      = 16  // bytes examined one by one in that time
+	bytesPerItem      = 16
+	smallBytesPerStep = 64 // what a step may allocate without reserving it
+	stepsPerCheck     = 100_000
 )
 
 // Thread holds the budgets of one render. It is not safe for concurrent use.
@@ -39,7 +40,7 @@ type Thread struct {
 	native       bool    // the running frame belongs to a native render
 
 	allocated    int64
-	heapChecks   int64
+	checkedSteps int
 	heapBaseline int64
 }
 
@@ -48,9 +49,8 @@ func NewThread(host any) *Thread { return &Thread{Host: host} }
 
 // Step charges n steps, each about the work of one simple statement.
 func (th *Thread) Step(n int) error {
-	th.steps += n
-	if th.steps > maxSteps {
-		return errSteps
+	if th.steps += n; th.steps > th.checkedSteps+stepsPerCheck {
+		return th.checkBudgets()
 	}
 	return nil
 }
@@ -88,30 +88,29 @@ func (th *Thread) growItems(have, added int) error {
 
 func (th *Thread) allocate(n int) error {
 	th.allocated += int64(n)
-	if th.allocated/heapCheckStep > th.heapChecks {
-		if err := th.checkHeap(); err != nil {
-			return err
-		}
-	}
 	return th.Step(n / bytesPerStep)
 }
 
-// checkHeap refuses a render that has allocated much and still holds it. The
-// total alone cannot tell: growing a string in a loop allocates gigabytes of
-// garbage. Ordinary renders never get here.
-func (th *Thread) checkHeap() error {
-	if th.heapChecks == 0 {
+// checkBudgets refuses a render that has taken too many steps, or has allocated
+// much and still holds it. The total alone cannot tell the latter: growing a
+// string in a loop allocates gigabytes of garbage. The heap is the whole
+// process's, so it counts only against a render that could have filled it.
+func (th *Thread) checkBudgets() error {
+	if th.steps > maxSteps {
+		return errSteps
+	}
+	if th.checkedSteps == 0 {
 		th.heapBaseline = heapBytes()
 	}
-	th.heapChecks = th.allocated / heapCheckStep
-	if th.allocated < maxHeldBytes/2 || heapBytes()-th.heapBaseline < maxHeldBytes {
-		return nil
+	mayHold := th.allocated + int64(th.steps)*smallBytesPerStep
+	if mayHold > maxHeldBytes/2 && heapBytes()-th.heapBaseline > maxHeldBytes {
+		runtime.GC()
+		if heapBytes()-th.heapBaseline > maxHeldBytes*3/4 {
+			return limitf("the template holds too much in memory (the limit is about %d MiB)", maxHeldBytes>>20)
+		}
 	}
-	runtime.GC()
-	if heapBytes()-th.heapBaseline < maxHeldBytes*3/4 {
-		return nil
-	}
-	return limitf("the template holds too much in memory (the limit is about %d MiB)", maxHeldBytes>>20)
+	th.checkedSteps = th.steps
+	return nil
 }
 
 func heapBytes() int64 {

@@ -168,10 +168,13 @@ type (
 	}
 )
 
-// concrete replaces a lazy dict by its dict.
+// concrete replaces a lazy dict by its dict, and a named tuple by its tuple.
 func concrete(v Value) (Value, error) {
-	if m, ok := v.(Mapping); ok {
-		return m.AsDict()
+	switch v := v.(type) {
+	case Mapping:
+		return v.AsDict()
+	case group:
+		return v.tuple(), nil
 	}
 	return v, nil
 }
@@ -193,7 +196,10 @@ func Truth(v Value) (bool, error) {
 		return len(v.Items) > 0, nil
 	case Truther:
 		return v.Truth()
-	case Tuple, Markup, marker, *Dict, *set, *dictView, rangeValue, Mapping, Sequence:
+	case Markup, marker:
+		s, _ := AsString(v)
+		return s != "", nil
+	case Tuple, *Dict, *set, *dictView, rangeValue, Mapping, Sequence:
 		n, err := Len(v)
 		return n > 0, err
 	}
