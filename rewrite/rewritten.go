@@ -74,7 +74,11 @@ func (m *Model) proveRewritable() (*rewriteProof, error) {
 		return nil, err
 	}
 	for _, name := range asked {
-		if m.compiledWithout(name, proof) {
+		// A source that was missing is missing still; a model may have been built since.
+		isSource := slices.ContainsFunc(m.Parents, func(parent *manifest.Node) bool {
+			return parent.Kind == "source" && name == strings.Join(r.Engine.Relation(parent).Path[:], ".")
+		})
+		if !isSource && m.compiledWithout(name, proof) {
 			return nil, fmt.Errorf("%s did not exist when dbt compiled it; build that, then run `dbt compile`", strings.Trim(name, "."))
 		}
 	}

@@ -30,7 +30,7 @@ var version string
 
 func main() {
 	// A call is short and most of what it allocates stays live, so frequent collections buy nothing.
-	debug.SetGCPercent(400)
+	debug.SetGCPercent(200)
 	os.Exit(run(os.Args, os.Stdout, os.Stderr))
 }
 
@@ -69,6 +69,16 @@ type exit struct {
 
 func (e exit) Error() string { return e.message }
 
+// moreCommands is filled by the files that define them.
+var moreCommands []func() *cli.Command
+
+func registered() (commands []*cli.Command) {
+	for _, build := range moreCommands {
+		commands = append(commands, build())
+	}
+	return commands
+}
+
 func newApp() *cli.App {
 	app := &cli.App{
 		Name:  "dbtpart",
@@ -79,7 +89,7 @@ func newApp() *cli.App {
    dbtpart show -s fct_impressions --partition 2022-12-16T10
    dbtpart compile --start 2022-12-16 --end 2022-12-17`,
 		Version:                   buildVersion(),
-		Commands:                  []*cli.Command{listCommand(), compileCommand(), showCommand(), verifyCommand(), completionCommand()},
+		Commands:                  append([]*cli.Command{listCommand(), compileCommand(), showCommand(), verifyCommand(), completionCommand()}, registered()...),
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
 		OnUsageError:              usageError,

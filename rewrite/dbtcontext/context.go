@@ -47,6 +47,9 @@ func (c *context) keep(key string, build func() jinja.Value) jinja.Value {
 
 // Lookup resolves a global. As in dbt, macros and packages hide built-ins.
 func (c *context) Lookup(th *jinja.Thread, name string) (jinja.Value, error) {
+	if value := c.in.Globals[name]; value != nil {
+		return value, nil
+	}
 	if macro := c.Project.Macros.Find(c.node.Package, name); macro != nil {
 		return c.macro(macro)
 	}

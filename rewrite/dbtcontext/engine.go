@@ -44,6 +44,8 @@ type Inputs struct {
 	Batch *Batch
 	// Config holds the keys whose value differs from the manifest's.
 	Config *jinja.Dict
+	// Globals hide macros and built-ins of the same names.
+	Globals map[string]jinja.Value
 	// TableExists says whether the node's own table does.
 	TableExists bool
 	// Tables answers questions about other relations; it may be nil.

@@ -1,6 +1,7 @@
 package dbtcontext
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -66,7 +67,9 @@ func flavourOf(project *manifest.Project) *flavour {
 	if !ok {
 		return nil
 	}
-	if f.typeLabels == nil {
+	if !project.DbtVersion.AtLeast(1, 7) {
+		f.typeLabels = olderTypeLabels(project.Adapter)
+	} else if f.typeLabels == nil {
 		f.typeLabels = map[string]string{"STRING": "TEXT"}
 	}
 	if project.Adapter == "snowflake" && !hasSnowflake111(project) {
@@ -76,6 +79,18 @@ func flavourOf(project *manifest.Project) *flavour {
 		f.aliasesSub = false
 	}
 	return &f
+}
+
+// olderTypeLabels are those of dbt 1.5 and 1.6, which also put some types in upper case.
+func olderTypeLabels(adapter string) map[string]string {
+	labels := map[string]string{"STRING": "TEXT", "TIMESTAMP": "TIMESTAMP", "FLOAT": "FLOAT", "INTEGER": "INT", "BOOLEAN": "BOOLEAN"}
+	switch adapter {
+	case "bigquery":
+		maps.Copy(labels, map[string]string{"STRING": "STRING", "FLOAT": "FLOAT64", "INTEGER": "INT64", "RECORD": "RECORD"})
+	case "databricks":
+		return map[string]string{"LONG": "BIGINT"}
+	}
+	return labels
 }
 
 // hasSnowflake111 tells whether the adapter is 1.11 or later. A manifest does
