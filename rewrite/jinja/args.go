@@ -134,15 +134,15 @@ func orDefault(v, otherwise Value) Value {
 	return v
 }
 
-// flag returns the truth of an optional argument that is false by default.
-func flag(v Value) (bool, error) {
+// optionalBool returns the truth of an optional argument that is false by default.
+func optionalBool(v Value) (bool, error) {
 	if v == nil {
 		return false, nil
 	}
 	return Truth(v)
 }
 
-// intFlag is flag for an argument that must be an int in older Pythons.
+// intFlag is optionalBool for an argument that must be an int in older Pythons.
 func intFlag(v Value) (bool, error) {
 	n, ok := asInt(v)
 	if v != nil && (!ok || n != int64(int32(n))) {

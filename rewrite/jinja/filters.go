@@ -82,7 +82,7 @@ func filterDefault(_ *Thread, v Value, a boundArgs) (Value, error) {
 	if isUndefined(v) {
 		return fallback, nil
 	}
-	if ifFalse, err := flag(a[1]); !ifFalse || err != nil {
+	if ifFalse, err := optionalBool(a[1]); !ifFalse || err != nil {
 		return v, err
 	}
 	if holds, err := Truth(v); holds || err != nil {
@@ -188,7 +188,7 @@ func filterFileSize(th *Thread, v Value, a boundArgs) (Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	binary, err := flag(a[0])
+	binary, err := optionalBool(a[0])
 	if err != nil {
 		return nil, err
 	}

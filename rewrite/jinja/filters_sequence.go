@@ -59,7 +59,7 @@ var errPathSize = limitf("an attribute path is longer than %d bytes", maxPathByt
 // keyGetter is getter for a key that ignores case, unless caseSensitive is true.
 func (th *Thread) keyGetter(path, fallback, caseSensitive Value) (transform, error) {
 	get, err := th.getter(path, fallback)
-	exact, flagErr := flag(caseSensitive)
+	exact, flagErr := optionalBool(caseSensitive)
 	if err := cmp.Or(err, flagErr); exact || err != nil {
 		return get, err
 	}

@@ -138,8 +138,8 @@ func (th *Thread) indentation(width Value) (string, error) {
 func filterIndent(th *Thread, v Value, a boundArgs) (Value, error) {
 	indent, indentErr := th.indentation(orDefault(a[0], Int(4)))
 	s, textErr := needText(v, "indent")
-	first, firstErr := flag(a[1])
-	blank, blankErr := flag(a[2])
+	first, firstErr := optionalBool(a[1])
+	blank, blankErr := optionalBool(a[2])
 	lines, linesErr := th.lines(s + "\n")
 	if err := cmp.Or(indentErr, textErr, firstErr, blankErr, linesErr); err != nil {
 		return nil, err
@@ -166,7 +166,7 @@ func filterTruncate(th *Thread, v Value, a boundArgs) (Value, error) {
 		a[3] = nil
 	}
 	length, lengthErr := optionalInt(a[0], 255)
-	killWords, flagErr := flag(a[1])
+	killWords, flagErr := optionalBool(a[1])
 	end, isText := orDefault(a[2], Str("...")).(Str)
 	leeway, leewayErr := optionalInt(a[3], 5)
 	if cmp.Or(lengthErr, flagErr, leewayErr) != nil || !isText {

@@ -3,7 +3,7 @@ package jinja
 import (
 	"bytes"
 	"encoding/json"
-	goflag "flag"
+	"flag"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -14,9 +14,9 @@ import (
 )
 
 var (
-	record    = goflag.Bool("record", false, "record the expectations in testdata anew, with the python3 on PATH")
-	liveCount = goflag.Int("examples", 400, "how many templates of each kind to compare with the live Jinja2")
-	liveSeed  = goflag.Uint64("seed", 2, "the seed of those templates")
+	record    = flag.Bool("record", false, "record the expectations in testdata anew, with the python3 on PATH")
+	liveCount = flag.Int("examples", 400, "how many templates of each kind to compare with the live Jinja2")
+	liveSeed  = flag.Uint64("seed", 2, "the seed of those templates")
 )
 
 // maxUnsupportedShare bounds how often a generated template may be refused.

@@ -36,7 +36,10 @@ func (it *iterator) advance(th *Thread) (Value, bool, error) {
 	v, ok, err := it.next()
 	it.running, it.finished = false, !ok
 	th.ascend()
-	return v, ok, err
+	if !ok {
+		return nil, false, err
+	}
+	return v, true, err
 }
 
 // rangeValue is Python's range.

@@ -40,8 +40,8 @@ func newStrMethods() map[string]method {
 	positional("strip", strStrip(true, true), "chars?")
 	positional("lstrip", strStrip(true, false), "chars?")
 	positional("rstrip", strStrip(false, true), "chars?")
-	positional("startswith", strHasAffix(strings.HasPrefix), "prefix", "start?", "end?")
-	positional("endswith", strHasAffix(strings.HasSuffix), "suffix", "start?", "end?")
+	methods["startswith"] = positionalMethod("startswith", strHasAffix(strings.HasPrefix), "prefix", "start?", "end?")
+	methods["endswith"] = positionalMethod("endswith", strHasAffix(strings.HasSuffix), "suffix", "start?", "end?")
 	positional("removeprefix", strRemoveAffix(strings.TrimPrefix), "prefix")
 	positional("removesuffix", strRemoveAffix(strings.TrimSuffix), "suffix")
 	positional("find", strFind(strings.Index, false), "sub", "start?", "end?")
@@ -194,8 +194,12 @@ func searchBounds(startArg, endArg Value, length int) (start, end int, err error
 	return start, min(end, length), err
 }
 
-func strHasAffix(has func(s, affix string) bool) strFunc {
-	return func(th *Thread, s string, a boundArgs) (Value, error) {
+func strHasAffix(has func(s, affix string) bool) func(*Thread, Value, boundArgs) (Value, error) {
+	return func(th *Thread, self Value, a boundArgs) (Value, error) {
+		s, _ := AsString(self)
+		if a[1] != nil { // only then is the whole string read
+			th.steps += len(s) / bytesScanned
+		}
 		s, offset, err := window(s, a[1], a[2])
 		if err != nil {
 			return nil, err

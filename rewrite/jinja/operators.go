@@ -61,7 +61,7 @@ func (th *Thread) containerBinary(op string, a, b Value) (Value, error) {
 	case "-":
 		_, setA := a.(*set)
 		_, setB := b.(*set)
-		if setA && setB || isSetLike(a) && !setA || isSetLike(b) && !setB {
+		if setA && setB || isSetLike(a) && !setA || isSetLike(b) && !setB && !isUndefined(a) {
 			return th.subtractSets(a, b)
 		}
 	}

@@ -159,9 +159,12 @@ func (th *Thread) appendDict(out []byte, d *Dict) ([]byte, error) {
 // Python treats a later one depends on its version.
 var stableRunes = rangetable.Assigned("13.0.0")
 
+// reclassifiedRunes changed their case or category after Unicode 13.
+const reclassifiedRunes = "\u10fc\u1734\uab69"
+
 func checkStable(s string) error {
 	for _, r := range s {
-		if r >= utf8.RuneSelf && !unicode.Is(stableRunes, r) {
+		if r >= utf8.RuneSelf && (!unicode.Is(stableRunes, r) || strings.ContainsRune(reclassifiedRunes, r)) {
 			return Unsupportedf("the character %U, whose properties depend on Python's version", r)
 		}
 	}

@@ -83,6 +83,7 @@ func (th *Thread) growItems(have, added int) error {
 	if added < 0 || added > maxItems-have {
 		return limitf("a list or dict has more than %d items", maxItems)
 	}
+	th.steps += added / 16 // the collector has to scan them too
 	return th.allocate(added * bytesPerItem)
 }
 
