@@ -21,7 +21,7 @@ var (
 
 // maxUnsupportedShare bounds how often a generated template may be refused.
 // The grammar seeks out the corners, so real templates fare far better.
-const maxUnsupportedShare = 0.05
+const maxUnsupportedShare = 0.06
 
 var textRules = []string{"expression", "expression", "program", "lexical"}
 

@@ -27,6 +27,9 @@ type literalParser struct {
 }
 
 func parseLiteral(text string) (Value, error) {
+	if !utf8.ValidString(text) {
+		return nil, errRareLiteral
+	}
 	p := literalParser{rest: strings.TrimRight(text, "\n")}
 	items, isTuple, err := p.items("")
 	switch {

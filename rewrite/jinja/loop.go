@@ -1,5 +1,7 @@
 package jinja
 
+import "errors"
+
 func (n *forNode) exec(f *frame) error {
 	iterable, err := n.iterable.eval(f)
 	if err != nil {
@@ -74,13 +76,12 @@ func (l *loop) runBody() (completed bool, err error) {
 		if err := f.assign(n.target, item); err != nil {
 			return completed, err
 		}
-		switch err := f.run(n.body.statements); err { //nolint:errorlint // never wrapped
-		case nil:
+		switch err := f.run(n.body.statements); {
+		case err == nil:
 			completed = true
-		case errContinue:
-		case errBreak:
+		case errors.Is(err, errBreak):
 			return completed, nil
-		default:
+		case !errors.Is(err, errContinue):
 			return completed, err
 		}
 	}

@@ -67,8 +67,9 @@ func (w wrapper) chunks(text []rune) (chunks [][]rune) {
 		return w.breakAtHyphen && is(i, hyphen) && is(i-1, letter) && (is(i-2, letter) || is(i-2, hyphen) && is(i-3, letter)) &&
 			is(i+1, letter) && (is(i+2, letter) || is(i+2, hyphen) && is(i+3, letter))
 	}
-	for start, end := 0, 0; start < len(text); start = end {
-		if end = dashEnd(start); end == 0 {
+	for start := 0; start < len(text); {
+		end := dashEnd(start)
+		if end == 0 {
 			end = start + 1
 			for end < len(text) && space(text[end]) == space(text[start]) && dashEnd(end) == 0 {
 				if end++; splitsWord(end - 1) {
@@ -76,7 +77,7 @@ func (w wrapper) chunks(text []rune) (chunks [][]rune) {
 				}
 			}
 		}
-		chunks = append(chunks, text[start:end])
+		chunks, start = append(chunks, text[start:end]), end
 	}
 	return chunks
 }
