@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // maxName leaves room for a suffix within the 255 bytes that file systems allow.
@@ -32,13 +34,16 @@ func (n *Names) For(text string) string {
 	if windowsDevice.MatchString(name) {
 		name = "_" + name
 	}
-	if name != text || name == "" || n.taken[strings.ToLower(name)] {
-		sum := sha256.Sum256([]byte(text))
-		name += fmt.Sprintf("_%x", sum[:4])
+	stem, sum := name, sha256.Sum256([]byte(text))
+	for ; (name == stem && (name != text || name == "")) || n.taken[folded(name)]; sum = sha256.Sum256(sum[:]) {
+		name = fmt.Sprintf("%s_%x", stem, sum[:4])
 	}
 	if n.taken == nil {
 		n.taken = map[string]bool{}
 	}
-	n.taken[strings.ToLower(name)] = true
+	n.taken[folded(name)] = true
 	return name
 }
+
+// folded is the same for names that macOS or Windows take for one.
+func folded(name string) string { return strings.ToLower(norm.NFC.String(name)) }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
@@ -34,14 +34,18 @@ type Writer struct {
 	root string
 	lock *flock.Flock
 
+	// earlier is the files of the tree that is being replaced, as withFolders gives them.
+	earlier map[string]bool
+
 	mutex   sync.Mutex
 	files   []string
-	folders map[string]bool
+	kept    []string // of files, those that stay in place because they are unchanged
+	folders sync.Map // a folder of the new tree to the function that makes it once
 }
 
 // Begin starts a new tree for root. The caller must call Close.
 func Begin(root string) (*Writer, error) {
-	w := &Writer{root: root, folders: map[string]bool{}}
+	w := &Writer{root: root}
 	if err := os.MkdirAll(w.at(ownFolder), 0o777); err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w", root, err)
 	}
@@ -49,9 +53,11 @@ func Begin(root string) (*Writer, error) {
 	if err := w.lock.Lock(); err != nil {
 		return nil, fmt.Errorf("cannot lock %s: %w", root, err)
 	}
-	if err := w.sweep(); err != nil { // after a call that was killed
+	earlier, err := Owned(root)
+	if err = errors.Join(err, w.sweep()); err != nil { // there is something to sweep after a call that was killed
 		return nil, errors.Join(err, w.lock.Unlock())
 	}
+	w.earlier = withFolders(earlier)
 	return w, nil
 }
 
@@ -61,18 +67,48 @@ func (w *Writer) at(names ...string) string {
 
 // Write adds a file. Its name has forward slashes and stays inside the tree.
 func (w *Writer) Write(name, content string) error {
+	// Reading a file costs a fraction of creating one and deleting another.
+	if isFolder, owned := w.earlier[name]; owned && !isFolder && holds(w.at(name), content) {
+		w.record(name, true)
+		return nil
+	}
 	return w.Stream(name, func(file io.Writer) error {
 		_, err := io.WriteString(file, content)
 		return err
 	})
 }
 
+// unpolled spares four system calls a file, which os.OpenFile would spend to set this flag and to clear it again.
+const unpolled = syscall.O_NONBLOCK
+
+func holds(path, content string) bool {
+	file, err := os.OpenFile(path, os.O_RDONLY|unpolled, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	// One byte more tells whether the file is longer.
+	found := make([]byte, len(content)+1)
+	n, err := file.Read(found)
+	return err == nil && string(found[:n]) == content
+}
+
 // Stream is Write for content that is too large to hold.
 func (w *Writer) Stream(name string, write func(io.Writer) error) error {
-	if err := w.admit(name); err != nil {
-		return err
+	if !isInside(name) {
+		return fmt.Errorf("%q is not a path inside %s", name, w.root)
 	}
-	file, err := os.OpenFile(w.at(newFolder, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	w.record(name, false)
+	folder := path.Dir(name)
+	makeFolder, ok := w.folders.Load(folder)
+	if !ok {
+		makeFolder, _ = w.folders.LoadOrStore(folder, sync.OnceValue(func() error { return os.MkdirAll(w.at(newFolder, folder), 0o777) }))
+	}
+	err := makeFolder.(func() error)()
+	var file *os.File
+	if err == nil {
+		file, err = os.OpenFile(w.at(newFolder, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL|unpolled, 0o666)
+	}
 	if err == nil {
 		err = errors.Join(write(file), file.Close())
 	}
@@ -82,18 +118,16 @@ func (w *Writer) Stream(name string, write func(io.Writer) error) error {
 	return nil
 }
 
-func (w *Writer) admit(name string) error {
-	if !fs.ValidPath(name) || strings.ContainsAny(name, "\\\n") || strings.HasPrefix(name, ownFolder) {
-		return fmt.Errorf("%q is not a path inside %s", name, w.root)
-	}
+func isInside(name string) bool {
+	return fs.ValidPath(name) && name != "." && !strings.ContainsAny(name, "\\\n\r") && !strings.HasPrefix(name, ownFolder)
+}
+
+func (w *Writer) record(name string, kept bool) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.files = append(w.files, name)
-	if folder := path.Dir(name); !w.folders[folder] {
-		w.folders[folder] = true
-		return os.MkdirAll(w.at(newFolder, folder), 0o777)
+	if w.files = append(w.files, name); kept {
+		w.kept = append(w.kept, name)
 	}
-	return nil
 }
 
 // Owned lists the files that the last finished call wrote under root.
@@ -103,33 +137,35 @@ func Owned(root string) ([]string, error) {
 		return nil, nil
 	}
 	names := strings.FieldsFunc(string(list), func(r rune) bool { return r == '\n' || r == '\r' })
-	return slices.DeleteFunc(names, func(name string) bool { return !fs.ValidPath(name) }), err
+	return slices.DeleteFunc(names, func(name string) bool { return !isInside(name) }), err
 }
 
 // Commit puts the new tree in place of the earlier one, with a few renames.
 func (w *Writer) Commit() error {
-	earlier, err := Owned(w.root)
-	if err != nil {
-		return err
-	}
-	swap := swap{writer: w, owned: withFolders(earlier), wanted: withFolders(w.files)}
+	swap := swap{writer: w, owned: w.earlier, wanted: withFolders(w.files), kept: withFolders(w.kept)}
 	if err := swap.plan("."); err != nil {
 		return err
 	}
+	slices.Sort(w.files)
+	var leaving []string
+	for name, isFolder := range w.earlier {
+		if isStillFolder, stays := swap.wanted[name]; !isFolder && (!stays || isStillFolder) {
+			leaving = append(leaving, name)
+		}
+	}
 	// Until the renames are done, both trees' files count as ours, in case we are killed between two.
-	if err := w.saveList(slices.Concat(earlier, w.files)); err != nil {
+	if err := w.saveList(slices.Concat(w.files, leaving)); err != nil {
 		return err
 	}
-	if err := swap.apply(); err != nil {
+	if err := swap.apply(); err != nil || len(leaving) == 0 {
 		return err
 	}
 	return w.saveList(w.files)
 }
 
 func (w *Writer) saveList(names []string) error {
-	slices.Sort(names)
 	draft := w.at(listFile + ".new")
-	if err := os.WriteFile(draft, []byte(strings.Join(slices.Compact(names), "\n")+"\n"), 0o666); err != nil {
+	if err := os.WriteFile(draft, []byte(strings.Join(names, "\n")+"\n"), 0o666); err != nil {
 		return fmt.Errorf("cannot write to %s: %w", w.root, err)
 	}
 	return os.Rename(draft, w.at(listFile))
@@ -161,84 +197,4 @@ func withFolders(files []string) map[string]bool {
 		}
 	}
 	return entries
-}
-
-// swap is the renames that turn the earlier tree into the new one.
-type swap struct {
-	writer        *Writer
-	owned, wanted map[string]bool
-	out, in       []string
-}
-
-// plan moves an entry whole where all of it is ours, and else looks inside.
-func (s *swap) plan(folder string) error {
-	existing, err := os.ReadDir(s.writer.at(folder))
-	if err != nil {
-		return err
-	}
-	arriving := map[string]bool{}
-	fresh, _ := os.ReadDir(s.writer.at(newFolder, folder))
-	for _, entry := range fresh {
-		arriving[path.Join(folder, entry.Name())] = true
-	}
-	for _, entry := range existing {
-		name := path.Join(folder, entry.Name())
-		switch {
-		case s.allOurs(name, entry):
-			s.out = append(s.out, name)
-		case entry.IsDir() && (s.wanted[name] || (s.owned[name] && !arriving[name])):
-			delete(arriving, name)
-			if err := s.plan(name); err != nil {
-				return err
-			}
-		case arriving[name]:
-			return fmt.Errorf("%s is in the way, and dbtpart did not write it; move it, or name another folder", s.writer.at(name))
-		}
-	}
-	s.in = append(s.in, slices.Sorted(maps.Keys(arriving))...)
-	return nil
-}
-
-func (s *swap) allOurs(name string, entry fs.DirEntry) bool {
-	isFolder, owned := s.owned[name]
-	if !owned || !isFolder {
-		return owned && entry.Type().IsRegular()
-	}
-	if !entry.IsDir() {
-		return false
-	}
-	entries, err := os.ReadDir(s.writer.at(name))
-	return err == nil && !slices.ContainsFunc(entries, func(inner fs.DirEntry) bool { return !s.allOurs(name+"/"+inner.Name(), inner) })
-}
-
-// apply takes the files at the root, such as the plan, out first and in last,
-// so that a tree that has them is whole. It undoes its renames if one fails.
-func (s *swap) apply() error {
-	rank := func(name string) int {
-		if strings.Contains(name, "/") || s.owned[name] || s.wanted[name] {
-			return 1
-		}
-		return 0
-	}
-	slices.SortStableFunc(s.out, func(a, b string) int { return rank(a) - rank(b) })
-	slices.SortStableFunc(s.in, func(a, b string) int { return rank(b) - rank(a) })
-	var renames [][2]string
-	for i, name := range s.out {
-		renames = append(renames, [2]string{s.writer.at(name), s.writer.at(oldFolder, fmt.Sprint(i))})
-	}
-	for _, name := range s.in {
-		renames = append(renames, [2]string{s.writer.at(newFolder, name), s.writer.at(name)})
-	}
-	if err := os.MkdirAll(s.writer.at(oldFolder), 0o777); err != nil {
-		return err
-	}
-	for i, rename := range renames {
-		if err := os.Rename(rename[0], rename[1]); err != nil {
-			for _, done := range slices.Backward(renames[:i]) {
-				err = errors.Join(err, os.Rename(done[1], done[0]))
-			}
-			return fmt.Errorf("cannot replace the files in %s: %w", s.writer.root, err)
-		}
-	}
-	return nil
 }

@@ -1,0 +1,94 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// swap is the renames that turn the earlier tree into the new one.
+type swap struct {
+	writer              *Writer
+	owned, wanted, kept map[string]bool // as withFolders gives them
+	out, in             []string
+}
+
+// plan moves an entry whole where all of it is ours and none of it is kept, and else looks inside.
+func (s *swap) plan(folder string) error {
+	existing, err := os.ReadDir(s.writer.at(folder))
+	if err != nil {
+		return err
+	}
+	arriving := map[string]bool{}
+	fresh, _ := os.ReadDir(s.writer.at(newFolder, folder))
+	for _, entry := range fresh {
+		arriving[path.Join(folder, entry.Name())] = true
+	}
+	for _, entry := range existing {
+		name := path.Join(folder, entry.Name())
+		holdsKept, kept := s.kept[name]
+		switch {
+		case kept && !holdsKept:
+		case !kept && s.allOurs(name, entry):
+			s.out = append(s.out, name)
+		case entry.IsDir() && (s.wanted[name] || (s.owned[name] && !arriving[name])):
+			delete(arriving, name)
+			if err := s.plan(name); err != nil {
+				return err
+			}
+		case arriving[name] || kept:
+			return fmt.Errorf("%s is in the way, and dbtpart did not write it; move it, or name another folder", s.writer.at(name))
+		}
+	}
+	s.in = append(s.in, slices.Sorted(maps.Keys(arriving))...)
+	return nil
+}
+
+func (s *swap) allOurs(name string, entry fs.DirEntry) bool {
+	isFolder, owned := s.owned[name]
+	if !owned || !isFolder {
+		return owned && entry.Type().IsRegular()
+	}
+	if !entry.IsDir() {
+		return false
+	}
+	entries, err := os.ReadDir(s.writer.at(name))
+	return err == nil && !slices.ContainsFunc(entries, func(inner fs.DirEntry) bool { return !s.allOurs(name+"/"+inner.Name(), inner) })
+}
+
+// apply takes the files at the root, such as the plan, out first and in last,
+// so that a tree that has them is whole. It undoes its renames if one fails.
+func (s *swap) apply() error {
+	rank := func(name string) int {
+		if strings.Contains(name, "/") || s.owned[name] || s.wanted[name] {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(s.out, func(a, b string) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(s.in, func(a, b string) int { return rank(b) - rank(a) })
+	var renames [][2]string
+	for i, name := range s.out {
+		renames = append(renames, [2]string{s.writer.at(name), s.writer.at(oldFolder, fmt.Sprint(i))})
+	}
+	for _, name := range s.in {
+		renames = append(renames, [2]string{s.writer.at(newFolder, name), s.writer.at(name)})
+	}
+	if err := os.MkdirAll(s.writer.at(oldFolder), 0o777); err != nil {
+		return err
+	}
+	for i, rename := range renames {
+		if err := os.Rename(rename[0], rename[1]); err != nil {
+			for _, done := range slices.Backward(renames[:i]) {
+				err = errors.Join(err, os.Rename(done[1], done[0]))
+			}
+			return fmt.Errorf("cannot replace the files in %s: %w", s.writer.root, err)
+		}
+	}
+	return nil
+}
