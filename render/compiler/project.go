@@ -54,7 +54,7 @@ func Open(options Options) (*Project, error) {
 	stale := make(chan []string, 1)
 	go func() { stale <- source.StaleFiles() }()
 
-	p := &Project{Project: source, Partitioned: source.Partitioned(), Now: options.Now, options: options, folders: map[*manifest.Node]string{}}
+	p := &Project{Project: source, Partitioned: source.Partitioned(), Now: options.Now, options: options}
 	if p.Profile, err = source.ReadProfile(); err != nil {
 		return nil, err
 	}
@@ -67,6 +67,14 @@ func Open(options Options) (*Project, error) {
 	if p.Selection, err = source.Select(options.Select, options.Exclude); err != nil {
 		return nil, err
 	}
+	p.index()
+	return p, nil
+}
+
+// index names each model's folder, and looks for a macro that changes how dbt writes.
+func (p *Project) index() {
+	source := p.Project
+	p.folders = map[*manifest.Node]string{}
 	var names tree.Names
 	for _, model := range p.Partitioned {
 		p.folders[model.Node] = names.For(model.Label)
@@ -76,7 +84,6 @@ func Open(options Options) (*Project, error) {
 			p.customWrite = macro
 		}
 	}
-	return p, nil
 }
 
 // Selected returns the selected partitioned models, prepared. The error lists

@@ -1,0 +1,131 @@
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// OpenState reads the manifest of another version of a project, from a file or
+// from the folder that holds it. Borrow must follow.
+func OpenState(path string, options Options) (*Project, error) {
+	options.Manifest, options.ProjectDir, options.Target = path, "", ""
+	if info, err := os.Stat(path); err != nil || (info.IsDir() && !isFile(filepath.Join(path, "manifest.json"))) {
+		return nil, fmt.Errorf("--state %s: there is no manifest.json; name one that dbt wrote, or its folder", path)
+	}
+	return Open(options)
+}
+
+// Borrow gives a state the files of the current project that it came without.
+// It reports which it has of its own: its vars, and the whole of its sources.
+func (p *Project) Borrow(current *Project) (ownVars, ownFiles bool, err error) {
+	switch {
+	case p.ProjectName != current.ProjectName:
+		return false, false, fmt.Errorf("%s is the manifest of the project %s, not of %s; name another with --state", p.Path, p.ProjectName, current.ProjectName)
+	case p.Adapter != current.Adapter:
+		return false, false, fmt.Errorf("%s is for %s, and %s is for %s; run `dbt parse` with a %s target, and name it with --target",
+			p.Path, p.Adapter, current.Path, current.Adapter, p.Adapter)
+	}
+	beside := filepath.Dir(p.Path)
+	ownFiles = p.Dir != "" && sameFolder(p.Dir, filepath.Join(beside, "..")) && !sameFolder(p.Dir, current.Dir)
+	ownVars = ownFiles
+	if !ownFiles {
+		p.Dir, p.settings, p.vars = current.Dir, current.settings, current.vars
+		settings, vars, err := readProjectFiles(beside)
+		if ownVars = err == nil && !sameFolder(beside, current.Dir); ownVars {
+			p.settings, p.vars = settings, vars
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return false, false, err
+		}
+		flags, _ := Plain(dictAt(p.settings, "flags"))
+		p.Flags, _ = flags.(map[string]any)
+	}
+	// A second checkout seldom has its packages installed.
+	packages := map[string]installedPackage{}
+	maps.Copy(packages, current.packages())
+	maps.Copy(packages, p.packages())
+	p.packages = func() map[string]installedPackage { return packages }
+	return ownVars, ownFiles, p.readDispatch()
+}
+
+func sameFolder(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+// Unbuilt makes the project what `dbt parse` alone would have left: it forgets the
+// compiled SQL and the invocation's ID. The catalog may be nil. It is not safe for concurrent use.
+func (p *Project) Unbuilt(catalog func() *Catalog) {
+	for _, node := range p.Nodes {
+		node.compiledCode = gjson.Result{}
+	}
+	p.InvocationID = "00000000-0000-0000-0000-000000000000"
+	if p.catalog = catalog; catalog == nil {
+		p.catalog = func() *Catalog { return &Catalog{} }
+	}
+}
+
+// Reconfigure overwrites keys of a node's config. It is not safe for concurrent use.
+func (n *Node) Reconfigure(values map[string]any) error {
+	config := map[string]any{}
+	for key, value := range n.Config.All() {
+		config[key.Str] = json.RawMessage(value.Raw)
+	}
+	maps.Copy(config, values)
+	text, err := json.Marshal(config)
+	if err != nil {
+		return err
+	}
+	n.Config = gjson.ParseBytes(text)
+	n.Materialized = n.Config.Get("materialized").Str
+	return nil
+}
+
+// Rename moves a node to another table. It is not safe for concurrent use.
+func (n *Node) Rename(path [3]string, rendered string) {
+	n.Database, n.Schema, n.Identifier, n.RelationName = path[0], path[1], path[2], rendered
+	for key, name := range map[string]string{"database": path[0], "schema": path[1], "alias": path[2], "relation_name": rendered} {
+		if n.Field(key).Type == gjson.String {
+			quoted, _ := json.Marshal(name)
+			n.fields.byName[key] = gjson.ParseBytes(quoted)
+		}
+	}
+}
+
+// dbtFolders maps each setting that names folders which dbt parses to its default.
+var dbtFolders = map[string]string{
+	"model-paths": "models", "macro-paths": "macros", "snapshot-paths": "snapshots", "test-paths": "tests",
+	"analysis-paths": "analyses", "function-paths": "functions",
+}
+
+// Parses reports whether dbt would take the SQL files under a folder for part of the project.
+func (p *Project) Parses(folder string) bool {
+	root, errRoot := filepath.Abs(p.Dir)
+	inner, errInner := filepath.Abs(folder)
+	if p.Dir == "" || errRoot != nil || errInner != nil {
+		return false
+	}
+	for key, usual := range dbtFolders {
+		names := []string{usual}
+		if listed, _ := p.renderSetting(at(p.settings, key), false); len(listOf(listed)) > 0 {
+			names = nil
+			for _, name := range listOf(listed) {
+				names = append(names, text(name))
+			}
+		}
+		for _, name := range names {
+			if strings.HasPrefix(inner+string(filepath.Separator), filepath.Join(root, name)+string(filepath.Separator)) {
+				return true
+			}
+		}
+	}
+	return false
+}
