@@ -116,8 +116,8 @@ var overridingVariable = regexp.MustCompile(`(?i)^DBT_(ENGINE_)?(` +
 
 // event is a line of dbt's output. One that is not JSON has only a message.
 type event struct {
-	name, level, message string
-	data                 gjson.Result
+	name, level, thread, message string
+	data                         gjson.Result
 }
 
 var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
@@ -127,7 +127,7 @@ func readEvent(line string) event {
 	if !strings.HasPrefix(line, "{") || !info.IsObject() {
 		return event{message: line}
 	}
-	return event{info.Get("name").Str, info.Get("level").Str, info.Get("msg").Str, gjson.Get(line, "data")}
+	return event{info.Get("name").Str, info.Get("level").Str, info.Get("thread").Str, info.Get("msg").Str, gjson.Get(line, "data")}
 }
 
 // complaints gathers what dbt says about a failure.
@@ -150,7 +150,7 @@ func (c *complaints) note(e event) {
 
 // text returns dbt's errors, or else its last plain lines, or else how it exited.
 func (c *complaints) text(exit error) string {
-	return cmp.Or(shorten(strings.Join(c.errors, "\n")), shorten(strings.Join(c.plain, "\n")), fmt.Sprint(exit))
+	return cmp.Or(shorten(strings.Join(c.errors, "\n")), shorten(strings.Join(c.plain, "\n")), fmt.Sprint(cmp.Or(exit, errors.New("it exited without a word"))))
 }
 
 // shorten drops whole lines, since half a secret would not be masked.

@@ -19,6 +19,8 @@ type Options struct {
 	Sessions int
 	// ReadOnly creates nothing, not even a DuckDB file: a missing one reads as empty.
 	ReadOnly bool
+	// Notice, if set, is given each line in which dbt's driver asks the user to log in at an address.
+	Notice func(line string)
 }
 
 var errNoProfile = errors.New("the project's target is in no profiles.yml; point --profiles-dir at the folder that holds it")

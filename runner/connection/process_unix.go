@@ -59,3 +59,5 @@ func (g *processGroup) kill() {
 		g.watchdog = nil
 	}
 }
+
+func makeFIFO(path string) error { return syscall.Mkfifo(path, 0o600) }

@@ -1,6 +1,7 @@
 package connection
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"sync"
@@ -71,3 +72,5 @@ func (g *processGroup) adopt(pid uint32) error {
 func (g *processGroup) interrupt() {}
 
 func (g *processGroup) kill() { g.closed.Do(func() { _ = windows.CloseHandle(g.job) }) }
+
+func makeFIFO(string) error { return errors.ErrUnsupported }
