@@ -31,9 +31,10 @@ type Rewriter struct {
 	Target  dbtcontext.Target
 	Dialect sqltext.Dialect
 
-	settings    Settings
-	vars, env   map[string]binding // of every partitioned model
-	movingNames sync.Map           // *manifest.Node to bool
+	settings     Settings
+	vars, env    map[string]binding // of every partitioned model
+	invocationID string             // of a run; SQL that is only written out keeps the manifest's
+	movingNames  sync.Map           // *manifest.Node to the reason, or ""
 }
 
 // binding is a partition var together with the calendar of the model that declares it.
@@ -100,6 +101,22 @@ func valueAt(shared map[string]binding, own []manifest.Binding, name string, win
 	return other.format.Spell(other.calendar.At(window.Start)), true
 }
 
+// asGiven makes a partition var a date or a number if it was one on the command line, where it stood without quotes.
+func (r *Rewriter) asGiven(name, text string) jinja.Value {
+	given, _ := r.Project.CommandVars.GetStr(name)
+	if given == nil && r.Project.Invocation != nil {
+		given, _ = r.Project.Invocation.Vars.GetStr(name)
+	}
+	if _, isText := given.(jinja.Str); given == nil || isText {
+		return jinja.Str(text)
+	}
+	// YAML would read the hour 07 as 7.
+	if value, err := manifest.ParseYAML([]byte(text)); err == nil && value.Type() == given.Type() && (value.Type() != "int" || text[0] != '0') {
+		return value
+	}
+	return jinja.Str(text)
+}
+
 // commandVar returns a var of the command line, unless it holds a secret.
 func commandVar(vars *jinja.Dict, name string) jinja.Value {
 	value, ok := vars.GetStr(name)
@@ -117,10 +134,10 @@ func (r *Rewriter) inputsAt(model *manifest.Partitioned, window partition.Window
 	model = cmp.Or(model, &manifest.Partitioned{})
 	in := &dbtcontext.Inputs{
 		TableExists: tableExists, Tables: r.settings.Tables, Command: "run",
-		Now: r.settings.Now, InvocationID: r.Project.InvocationID,
+		Now: r.settings.Now, InvocationID: cmp.Or(r.invocationID, r.Project.InvocationID),
 		Var: func(name string) jinja.Value {
 			if value, ok := valueAt(r.vars, model.Vars, name, window); ok {
-				return jinja.Str(value)
+				return r.asGiven(name, value)
 			}
 			return commandVar(r.Project.CommandVars, name)
 		},

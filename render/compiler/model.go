@@ -47,6 +47,9 @@ func (m *Model) Kind() string {
 // Check returns the model's self-check.
 func (m *Model) Check() rewrite.Check { return m.sql.Check }
 
+// Fingerprint identifies the logic that builds a window of a partitioned model.
+func (m *Model) Fingerprint(window partition.Window) string { return m.sql.Fingerprint(window) }
+
 // Command returns the call of dbt that builds a window of the model.
 func (m *Model) Command(window partition.Window) rewrite.Command {
 	m.selector.once.Do(func() { m.selector.text = m.project.Selector(m.Node) })
@@ -59,6 +62,8 @@ type Request struct {
 	FirstRun bool // the table is missing
 	// A microbatch's pre-hooks go with the first batch of a run, and its post-hooks with the last.
 	SkipPreHooks, SkipPostHooks bool
+	// Columns are the table's, each spelled as SQL, where a connection gives them.
+	Columns []string
 }
 
 // SQL is what dbtpart makes of a Request.
@@ -120,9 +125,12 @@ func (m *Model) compile(request Request, sql *SQL) error {
 			return err
 		}
 	}
-	if request.FirstRun {
+	switch sql.Write.Columns = request.Columns; {
+	case request.FirstRun:
 		sql.Script, err = render.Create(sql.Write)
-	} else {
+	case request.Columns != nil:
+		sql.Script, err = render.Replace(sql.Write)
+	default:
 		sql.Script, err = m.replace(&sql.Write)
 	}
 	if needs, ok := errors.AsType[*render.NeedsDbt](err); ok {

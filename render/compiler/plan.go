@@ -12,30 +12,63 @@ import (
 // Plan is the steps of a range, in order.
 type Plan struct {
 	*partition.Plan
+	*Graph
+}
+
+// Graph is the models that a plan has steps for, with how they read each other.
+type Graph struct {
 	Project *Project
 	Models  []*Model // what Step.Model indexes; each comes after those that it reads
 	Range   partition.Range
+	// Planned describes Models to the planner.
+	Planned []partition.Model
+	// Ranges holds each partitioned model's range, which --vars may have set.
+	Ranges map[*Model]partition.Range
+	// Assumptions say where a change was spread without knowing what a model reads.
+	Assumptions []string
+
+	guesses map[*Model][]string // per reader, the inputs whose window is not known
 }
 
 // Plan orders the selected models' partitions in a range.
 func (p *Project) Plan(span partition.Range) (*Plan, error) {
+	graph, err := p.Graph(span, nil)
+	if err != nil {
+		return nil, err
+	}
+	windows, err := graph.Windows(nil)
+	if err != nil {
+		return nil, err
+	}
+	return graph.Plan(windows)
+}
+
+// Graph links the selected models. Absent, which may be nil, tells the views that do not exist yet.
+func (p *Project) Graph(span partition.Range, absent func(*manifest.Node) bool) (*Graph, error) {
 	selected, err := p.Selected()
 	if err = errors.Join(span.Validate(), err); err != nil {
 		return nil, err
 	}
-	ranges, err := p.rangesOf(selected, span)
-	if err != nil {
+	g := linker{
+		Graph:    &Graph{Project: p, Range: span, guesses: map[*Model][]string{}},
+		selected: map[*manifest.Node]*Model{}, visited: map[*manifest.Node][]reading{}, absent: absent,
+	}
+	if g.Ranges, err = p.rangesOf(selected, span); err != nil {
 		return nil, err
 	}
-	g := graph{project: p, selected: map[*manifest.Node]*Model{}, visited: map[*manifest.Node][]reading{}}
 	for _, model := range selected {
 		g.selected[model.Node] = model
 	}
 	for _, model := range selected {
 		g.visit(model.Node)
 	}
-	steps, err := partition.NewPlanOf(g.planned, func(i int) ([]partition.Window, error) { return g.planned[i].Windows(ranges[g.models[i]]) })
-	return &Plan{Plan: steps, Project: p, Models: g.models, Range: span}, err
+	return g.Graph, nil
+}
+
+// Plan orders the given ascending windows of each partitioned model.
+func (g *Graph) Plan(windows [][]partition.Window) (*Plan, error) {
+	steps, err := partition.NewPlanOf(g.Planned, func(i int) ([]partition.Window, error) { return windows[i], nil })
+	return &Plan{steps, g}, err
 }
 
 // Request returns the write that a step stands for, when its table exists.
@@ -50,13 +83,12 @@ func (p *Plan) StepID(step *partition.Step) string {
 	return p.Models[step.Model].Label + "/" + step.Name
 }
 
-// graph reduces dbt's DAG to the models that have steps.
-type graph struct {
-	project  *Project
+// linker reduces dbt's DAG to the models that have steps.
+type linker struct {
+	*Graph
+	absent   func(*manifest.Node) bool
 	selected map[*manifest.Node]*Model
 	visited  map[*manifest.Node][]reading
-	models   []*Model
-	planned  []partition.Model
 }
 
 // reading is a planned model whose rows show through a node.
@@ -66,7 +98,7 @@ type reading struct {
 }
 
 // visit plans a node after its parents, and returns the planned models that a reader of it reads.
-func (g *graph) visit(node *manifest.Node) []reading {
+func (g *linker) visit(node *manifest.Node) []reading {
 	if readings, ok := g.visited[node]; ok {
 		return readings
 	}
@@ -90,14 +122,14 @@ func (g *graph) visit(node *manifest.Node) []reading {
 		if model.Partitioned != nil {
 			planned.Schedule = model.Partitioned.Schedule
 		}
-		readings = []reading{{len(g.models), node}}
-		g.models, g.planned = append(g.models, model), append(g.planned, planned)
+		readings = []reading{{len(g.Models), node}}
+		g.Models, g.Planned = append(g.Models, model), append(g.Planned, planned)
 	}
 	g.visited[node] = readings
 	return readings
 }
 
-func (g *graph) input(reader *Model, parent *manifest.Node, read reading) partition.Input {
+func (g *linker) input(reader *Model, parent *manifest.Node, read reading) partition.Input {
 	input := partition.Input{Model: read.model}
 	if reader == nil {
 		return input
@@ -109,23 +141,30 @@ func (g *graph) input(reader *Model, parent *manifest.Node, read reading) partit
 	input.Margin = margin
 	// dbt builds all of a microbatch's parents first, which matters wherever its filter does not bound what is read.
 	bounded := parent == read.node && parent.EventTime() != "" && !reader.Partitioned.Reach.Unfiltered
-	input.Whole = reader.Partitioned.Microbatch && !declared && !bounded && g.models[read.model].Partitioned != nil &&
-		!g.project.Rewriter.ReadsPartition(reader.Partitioned.Reach)
+	input.Whole = reader.Partitioned.Microbatch && !declared && !bounded && g.Models[read.model].Partitioned != nil &&
+		!g.Project.Rewriter.ReadsPartition(reader.Partitioned.Reach)
+	if !declared && (!bounded || !reader.Partitioned.Microbatch) && !slices.Contains(g.guesses[reader], parent.Label) {
+		g.guesses[reader] = append(g.guesses[reader], parent.Label)
+	}
 	return input
 }
 
 // rebuilt returns the model for an unpartitioned node that must be built for
 // its readers to see the right rows, or nil if it passes them through or is unaffected.
-func (g *graph) rebuilt(node *manifest.Node, inputs []partition.Input) *Model {
-	p := g.project
+func (g *linker) rebuilt(node *manifest.Node, inputs []partition.Input) *Model {
+	p := g.Project
 	if _, partitioned := p.folders[node]; node.Kind != "model" || node.IsEphemeral() || partitioned {
 		return nil
 	}
 	model := &Model{Node: node, Role: partition.RebuiltEach, Order: partition.OneAtATime, project: p}
-	holdsOnePartition := func(input partition.Input) bool { return g.models[input.Model].Role == partition.RebuiltEach }
+	holdsOnePartition := func(input partition.Input) bool { return g.Models[input.Model].Role == partition.RebuiltEach }
+	isRebuilt := func(input partition.Input) bool { return g.Models[input.Model].Role != partition.Partitioned }
 	switch {
 	case p.Rewriter.ReadsPartition(p.Reach(node)):
-	case node.Materialized == "view" || len(inputs) == 0:
+	case len(inputs) == 0:
+		return nil
+	// On PostgreSQL and Redshift, dbt drops a view along with a table that it rebuilds.
+	case node.Materialized == "view" && !slices.ContainsFunc(inputs, isRebuilt) && (g.absent == nil || !g.absent(node)):
 		return nil
 	case !slices.ContainsFunc(inputs, holdsOnePartition):
 		model.Role = partition.RebuiltOnce

@@ -1,0 +1,37 @@
+package rewrite
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"time"
+
+	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
+)
+
+// Execute readies the rewriter for SQL that is about to run: it has an
+// invocation of its own, and a connection answers in place of catalog.json.
+// Call it before Prepare.
+func (r *Rewriter) Execute(invocationID string, tables dbtcontext.Tables) {
+	r.invocationID, r.settings.Tables = invocationID, tables
+}
+
+// Fingerprint identifies the logic of a partition: its SELECT, but for the
+// clock and the invocation. Where that needs the warehouse, its source and macros.
+func (m *Model) Fingerprint(window partition.Window) string {
+	in := m.rewriter.inputsAt(m.Partitioned, window, true)
+	in.Now, in.InvocationID, in.Tables = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), "", nil
+	hash := sha256.New()
+	sql, err := m.rewriter.Engine.Select(m.Node, in, &dbtcontext.Trace{})
+	if err != nil {
+		sql, _ = m.RawCode()
+		for _, macro := range m.Reach.Macros {
+			if !macro.BuiltIn {
+				sql += macro.Source
+			}
+		}
+	}
+	_, _ = io.WriteString(hash, sql)
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
