@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
+	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/rewrite/jinja/pymodules"
 )
 
 // TestSelect is what dbt would compile for a data test.
@@ -37,6 +40,20 @@ func (r *Rewriter) Test(test *manifest.Node, model *manifest.Partitioned, window
 		err = &NeedsDbt{trace.Assumed[0]}
 	}
 	return result, r.classify(test, err)
+}
+
+// StartedAt returns a partition's SELECT under another run_started_at, where it was evaluated.
+func (p *Partition) StartedAt(moment time.Time) string {
+	reach := p.model.Reach
+	names := func(macro *manifest.Macro) bool { return strings.Contains(macro.Source, "run_started_at") }
+	source, _ := p.model.RawCode()
+	if p.Route != Evaluated || !strings.Contains(source, "run_started_at") && !slices.ContainsFunc(reach.Macros, names) {
+		return p.Select
+	}
+	in := *p.inputs
+	in.Globals = map[string]jinja.Value{"run_started_at": pymodules.UTCDateTime(moment)}
+	sql, _ := p.model.rewriter.Engine.Select(p.model.Node, &in, &dbtcontext.Trace{})
+	return sql
 }
 
 // CountFailures wraps a test's SELECT as dbt does, to give failures, should_warn and should_error.

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/render/compiler"
 	"github.com/dbtpart/dbtpart/render/tree"
 )
@@ -28,12 +30,18 @@ Examples:
 		Flags: rangeFlags(
 			&cli.StringFlag{Name: "out", Usage: "write to `DIR`", DefaultText: "target/dbtpart"},
 			&cli.BoolFlag{Name: "first-run", Category: timeCategory, DisableDefaultText: true, Usage: "with no --start, start at each model's begin"},
+			&cli.StringFlag{Name: "since", Category: testCategory, Usage: "scope dbt's tests to the rows stamped since `TIME`", DefaultText: "this call"},
+			&cli.DurationFlag{Name: "test-window", Category: testCategory, Usage: "the same, since `DURATION` before this call, such as 1h", DefaultText: "0s"},
 		),
 		Action: compile,
 	}
 }
 
 func compile(c *cli.Context) (err error) {
+	start, err := readRunStart(c)
+	if err != nil {
+		return err
+	}
 	project, span, err := openProject(c)
 	if err != nil {
 		return err
@@ -55,7 +63,44 @@ func compile(c *cli.Context) (err error) {
 	if err := writer.Commit(); err != nil {
 		return err
 	}
-	return printCompiled(c, plan, report, out)
+	if err := printCompiled(c, plan, report, out); err != nil {
+		return err
+	}
+	since, err := plan.ExpectRun(report, start)
+	if err == nil && !since.IsZero() {
+		note := ""
+		if since.Before(start.Since) {
+			note = ", as no dbt test is known to have passed on them"
+		}
+		fmt.Fprintf(c.App.ErrWriter, "`dbtpart scopes` takes the rows written since %s%s\n", since.Format(time.RFC3339), note)
+	}
+	return err
+}
+
+const testCategory = "Tests:"
+
+// readRunStart reads the real clock: --as-of moves the partitions, and not the time at which rows are stamped.
+func readRunStart(c *cli.Context) (compiler.RunStart, error) {
+	now := time.Now()
+	start := compiler.RunStart{Now: now, Since: now.Add(-c.Duration("test-window")), Given: c.IsSet("since") || c.IsSet("test-window")}
+	if c.IsSet("since") {
+		if c.IsSet("test-window") {
+			return start, errors.New("--since and --test-window both say when the run began; give one")
+		}
+		moment, err := partition.ParseMoment(c.String("since"))
+		if err != nil {
+			return start, fmt.Errorf("--since: %w", err)
+		}
+		// Without an offset it may mean UTC or this machine's time. The earlier misses no row.
+		if start.Since = moment.In(time.UTC); moment.In(time.Local).Before(start.Since) {
+			start.Since = moment.In(time.Local)
+		}
+	}
+	if start.Since.After(now) {
+		return start, fmt.Errorf("the run would begin at %s, which is in the future, and tests would miss rows; give an earlier --since, or a --test-window such as 1h",
+			start.Since.Format(time.RFC3339))
+	}
+	return start, nil
 }
 
 func printCompiled(c *cli.Context, plan *compiler.Plan, report *compiler.Report, out string) error {

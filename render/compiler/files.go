@@ -47,6 +47,8 @@ type Report struct {
 	FirstRuns []Outcome
 	// Counts is the number of steps of each model.
 	Counts []int
+
+	suites []suiteReport
 }
 
 // A worker takes this many steps of one model at a time, so that workers seldom share a folder.
@@ -60,7 +62,7 @@ func runFile(model *Model, partition string) string {
 	return "run/" + model.Folder + "/" + partition + ".sql"
 }
 
-// Write gives sink every partition's SQL, and then plan.json. It holds no more
+// Write gives sink every partition's SQL and the tests, and then plan.json. It holds no more
 // than one partition's SQL for each core.
 func (p *Plan) Write(ctx context.Context, sink Sink) (*Report, error) {
 	report := &Report{
@@ -95,6 +97,14 @@ func (p *Plan) Write(ctx context.Context, sink Sink) (*Report, error) {
 		problems = append(problems, cmp.Or(model.err, report.FirstRuns[i].err))
 	}
 	if err := errors.Join(problems...); err != nil {
+		return nil, err
+	}
+	report.suites = make([]suiteReport, len(p.Models))
+	err = inParallel(len(p.Models), func(i int) (err error) {
+		report.suites[i], err = p.writeTests(p.Models[i], p.windowsOf(byModel[i]), sink)
+		return cmp.Or(ctx.Err(), err)
+	})
+	if err != nil {
 		return nil, err
 	}
 	return report, sink.Stream(PlanFile, func(file io.Writer) error { return p.encode(file, report) })

@@ -27,6 +27,9 @@ func (p *Project) List(span partition.Range) ([]Description, error) {
 			}
 		}
 		descriptions[i], problems[i] = models[i].Describe(outcome), outcome.err
+		for _, test := range models[i].Tests() {
+			descriptions[i].Tests = append(descriptions[i].Tests, test.describe())
+		}
 		return nil
 	})
 	return descriptions, errors.Join(problems...)

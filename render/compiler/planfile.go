@@ -30,10 +30,11 @@ type planHead struct {
 
 type planModel struct {
 	Description
-	Start      time.Time `json:"start,omitzero"`
-	End        time.Time `json:"end,omitzero"`
-	Partitions int       `json:"partitions"`
-	FirstRun   *planWork `json:"first_run,omitempty"`
+	Start      time.Time  `json:"start,omitzero"`
+	End        time.Time  `json:"end,omitzero"`
+	Partitions int        `json:"partitions"`
+	FirstRun   *planWork  `json:"first_run,omitempty"`
+	Scope      *planScope `json:"scope,omitempty"`
 }
 
 // planWork is either a file to execute or a dbt command to run.
@@ -83,6 +84,7 @@ type Description struct {
 	NeedsColumns bool              `json:"needs_columns,omitempty"`
 	DbtOnly      []string          `json:"dbt_only,omitempty"`
 	Error        string            `json:"error,omitempty"`
+	Tests        []TestDescription `json:"tests,omitempty"`
 }
 
 // Describe sums a model up, given how its steps came out.
@@ -136,6 +138,7 @@ func (p *Plan) encode(file io.Writer, report *Report) error {
 		if model.Partitioned != nil && report.Counts[i] > 0 {
 			entry.FirstRun = new(work(model, report.FirstRuns[i], runFile(model, "create"), model.Partitioned.At(p.Spans[i].Start)))
 		}
+		entry.Scope, entry.Tests = report.suites[i].scope, report.suites[i].tests
 		head.Models = append(head.Models, entry)
 	}
 	var text bytes.Buffer

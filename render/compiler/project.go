@@ -43,6 +43,7 @@ type Project struct {
 	folders     map[*manifest.Node]string
 	customWrite *manifest.Macro // a macro of the project's that changes how dbt writes
 	columns     sync.Map        // a table's name to its columns, as its model's SQL gives them
+	testing     testSettings
 }
 
 // Open reads a project, and refuses a manifest that is stale.
