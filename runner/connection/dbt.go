@@ -62,13 +62,21 @@ func (d Dbt) run(ctx context.Context, command rewrite.Command, targetPath string
 	}
 	args := append(slices.Clone(command.Args[1:]), pathFlags(absolute(d.Project.Dir), d.profilesDir(), targetPath)...)
 	var failure complaints
-	dbt, err := d.start(args, command.Env, func(line string) { failure.note(readEvent(line)) })
+	var selectedNothing bool
+	dbt, err := d.start(args, command.Env, func(line string) {
+		e := readEvent(line)
+		failure.note(e)
+		selectedNothing = selectedNothing || e.name == "NothingToDo"
+	})
 	if err != nil {
 		return err
 	}
 	defer context.AfterFunc(ctx, dbt.interrupt)()
 	if err := dbt.wait(); err != nil {
 		return explainLock(fmt.Errorf("dbt %s failed: %s", args[0], failure.text(err)))
+	}
+	if selectedNothing && args[0] == "run" { // dbt only warns, but the model was not built
+		return errors.New("dbt run selected no model; check that the model is enabled, and run `dbt parse` to renew the manifest")
 	}
 	return nil
 }
@@ -140,7 +148,8 @@ func (c *complaints) note(e event) {
 	case e.level == "":
 		c.plain = append(c.plain[max(0, len(c.plain)-maxErrorLines/3):], e.message)
 	// The others repeat these, or are progress lines and stack traces.
-	case slices.Contains([]string{"RunResultError", "RunResultFailure", "MainEncounteredError", "RunningOperationCaughtError", "GenericExceptionOnRun"}, e.name),
+	case slices.Contains([]string{"RunResultError", "MainEncounteredError", "RunningOperationCaughtError", "GenericExceptionOnRun"}, e.name),
+		e.name == "RunResultFailure" && e.data.Get("resource_type").Str != "model", // a test's error does not name it
 		e.name == "" && e.level == "error":
 		if len(c.errors) < maxErrorLines && !slices.Contains(c.errors, e.message) {
 			c.errors = append(c.errors, e.message)

@@ -50,13 +50,11 @@ func target(t testing.TB, output settings) Options {
 	profiles := settings{"shop": settings{"target": "dev", "outputs": settings{"dev": output}}}
 	write(t, filepath.Join(dir, "profiles.yml"), string(must(json.Marshal(profiles))))
 	write(t, filepath.Join(dir, "dbt_project.yml"), "name: shop\nprofile: shop\nflags: {send_anonymous_usage_stats: false}\n")
-	return openProject(t, dir)
+	return openProject(dir)
 }
 
-func openProject(t testing.TB, dir string) Options {
-	t.Helper()
-	project, err := manifest.Open(manifest.Options{ProjectDir: dir, ProfilesDir: dir, Manifest: "../../fixtures/shop/target/manifest.json"})
-	check(t, err)
+func openProject(dir string) Options {
+	project := must(manifest.Open(manifest.Options{ProjectDir: dir, ProfilesDir: dir, Manifest: "../../fixtures/shop/target/manifest.json"}))
 	return Options{Project: project, Output: must(project.ReadProfile()).Output("dev"), Sessions: 3}
 }
 

@@ -101,7 +101,7 @@ func (db *postgres) open(ctx context.Context) (link, error) {
 		conn, err = pgconn.ConnectConfig(ctx, db.config)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w; check the target %s in profiles.yml, and that the server is up", err, db.target)
+		return nil, fmt.Errorf("%w\ncheck the target %s in profiles.yml; if `dbt debug` can connect with it, use --via dbt", err, db.target)
 	}
 	session := &postgresSession{conn}
 	setup := watchClient
