@@ -125,7 +125,8 @@ func (c Calendar) Name(start time.Time) string {
 	switch c.Grain {
 	case Hour:
 		// When the clock goes back, the offset tells the second 01:00 from the first.
-		if start.Add(-time.Hour).Hour() == start.Hour() {
+		_, offset := start.Zone()
+		if wall := start.Add(time.Duration(offset) * time.Second).UTC(); firstInstant(wall, c.Location()).Before(start) {
 			return start.Format("2006-01-02T15-0700")
 		}
 		return start.Format("2006-01-02T15")

@@ -99,18 +99,40 @@ func (f Format) Read(value string, c Calendar) (Window, error) {
 			layout, edge = layout+p.layout, p.edge
 		}
 	}
-	t, err := timefmt.ParseInLocation(value, layout, c.Location())
-	if err != nil {
-		moment, err := ParseMoment(value)
-		if err != nil {
-			return Window{}, err
+	windowAt := func(t time.Time) Window {
+		if edge == "end" {
+			t = c.Shift(t, -1)
 		}
-		t = moment.In(c.Location())
+		return c.At(t)
 	}
-	if edge == "end" {
-		t = c.Shift(t, -1)
+	// timefmt takes February 30 for a day in March, so its answer must spell the value again.
+	if t, err := timefmt.ParseInLocation(value, layout, c.Location()); err == nil && (f.Spell(windowAt(t)) == value || timefmt.Format(t, layout) == value) {
+		return windowAt(t), nil
 	}
-	return c.At(t), nil
+	moment, err := ParseMoment(value)
+	if err != nil {
+		return Window{}, err
+	}
+	return windowAt(moment.In(c.Location())), nil
+}
+
+// Join returns the format that spells all of formats, with a space between them.
+func Join(formats ...Format) Format {
+	var joined Format
+	for i, format := range formats {
+		if i > 0 {
+			joined.source, joined.pieces = joined.source+" ", append(joined.pieces, piece{layout: " "})
+		}
+		joined.source, joined.pieces = joined.source+format.source, append(joined.pieces, format.pieces...)
+	}
+	return joined
+}
+
+// Identifies reports whether Read can tell a partition of c from the value alone, as it cannot from {start:%H}.
+func (f Format) Identifies(c Calendar) bool {
+	w := c.At(time.Date(2022, time.June, 15, 15, 0, 0, 0, c.Location()))
+	read, err := f.Read(f.Spell(w), c)
+	return err == nil && read.Start.Equal(w.Start)
 }
 
 // NamesStart reports whether the value tells where a window starts.
