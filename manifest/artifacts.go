@@ -41,12 +41,52 @@ func (p *Project) readInvocation() *Invocation {
 	args := results.Get("args").Map()
 	return &Invocation{
 		Command:     args["which"].Str,
-		Vars:        dictAt(FromJSON(args["vars"])),
+		Vars:        withDates(dictAt(FromJSON(args["vars"])), args["invocation_command"].Str),
 		Target:      args["target"].Str,
 		FullRefresh: args["full_refresh"].Bool(),
 		AltersRefs:  args["defer"].Bool() || args["empty"].Bool() || args["sample"].Type != gjson.Null,
 		KnowsVars:   args["vars"].Exists() || !p.DbtVersion.AtLeast(2),
 	}
+}
+
+// withDates gives back their type to the vars that were dates, which JSON
+// records as text. The command line shows whether they stood in quotes.
+func withDates(vars *jinja.Dict, command string) *jinja.Dict {
+	flag := strings.LastIndex(command, " --vars")
+	if flag < 0 {
+		return vars
+	}
+	// The words were joined without their quotes, so any later flag may end the YAML.
+	rest := strings.TrimPrefix(command[flag+len(" --vars"):], "=") + " -"
+	const maxTries = 50
+	words := strings.SplitN(rest, " -", maxTries)
+	for end := 1; end < len(words); end++ {
+		typed, _ := ParseYAML([]byte(strings.TrimSpace(strings.Join(words[:end], " -"))))
+		if dictAt(typed).Len() == vars.Len() {
+			return restoreDates(vars, typed).(*jinja.Dict)
+		}
+	}
+	return vars
+}
+
+func restoreDates(recorded, typed jinja.Value) jinja.Value {
+	switch recorded := recorded.(type) {
+	case jinja.Str:
+		if isDate(typed) {
+			return typed
+		}
+	case *jinja.List:
+		for i, item := range listOf(typed)[:min(len(listOf(typed)), len(recorded.Items))] {
+			recorded.Items[i] = restoreDates(recorded.Items[i], item)
+		}
+	case *jinja.Dict:
+		for key, item := range dictAt(typed).All() {
+			if own := at(recorded, text(key)); own != nil {
+				recorded.SetStr(text(key), restoreDates(own, item))
+			}
+		}
+	}
+	return recorded
 }
 
 // Column is a column as the warehouse reports it.

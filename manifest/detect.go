@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // DefaultVar is the var that names the partition unless a model declares others.
@@ -105,7 +106,31 @@ func (p *Project) describe(model *Partitioned) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.bindVars(model, declared), resolveReads(model, declared))
+	if err = p.bindVars(model, declared); err == nil {
+		err = requireDistinctValues(model)
+	}
+	return errors.Join(err, resolveReads(model, declared))
+}
+
+// requireDistinctValues refuses vars under which neighbouring partitions would be the same write.
+func requireDistinctValues(model *Partitioned) error {
+	bindings := slices.Concat(model.Vars, model.Env)
+	if model.Microbatch || slices.ContainsFunc(bindings, func(b Binding) bool { return b.Format.TellsApart(model.Calendar) }) {
+		return nil
+	}
+	return fmt.Errorf("its grain is %s, but %s is %s, the same from one %[1]s to the next; declare a coarser meta.dbtpart.grain or a finer format",
+		model.Grain, bindings[0].Name, bindings[0].Format)
+}
+
+// Reschedule takes a microbatch's lookback and begin from config() as it comes
+// out now, where the manifest has them as they came out under dbt's last vars.
+func (model *Partitioned) Reschedule(config *jinja.Dict, withBegin bool) {
+	if lookback, ok := at(config, "lookback").(jinja.Int); ok {
+		model.Lookback = int(lookback)
+	}
+	if begin, err := parseBegin(text(at(config, "begin"))); err == nil && withBegin {
+		model.Begin = begin
+	}
 }
 
 func inferColumn(node *Node) string {
@@ -142,14 +167,18 @@ func scheduleMicrobatch(model *Partitioned, declared meta) (err error) {
 	if lookback := config.Get("lookback"); lookback.Type != gjson.Null {
 		model.Lookback = int(lookback.Int())
 	}
-	begin, err := partition.ParseMoment(config.Get("begin").String())
+	model.Begin, err = parseBegin(config.Get("begin").String())
+	return err
+}
+
+// parseBegin reads the clock of begin as UTC, whatever offset it carries, as dbt does.
+func parseBegin(text string) (time.Time, error) {
+	begin, err := partition.ParseMoment(text)
 	if err != nil {
-		return fmt.Errorf("begin: %w", err)
+		return time.Time{}, fmt.Errorf("begin: %w", err)
 	}
-	// dbt reads the clock of begin as UTC, whatever offset it carries.
 	_, offset := begin.Time.Zone()
-	model.Begin = begin.Time.Add(time.Duration(offset) * time.Second).UTC()
-	return nil
+	return begin.Time.Add(time.Duration(offset) * time.Second).UTC(), nil
 }
 
 var grainSuffixes = map[string]partition.Grain{
@@ -189,6 +218,10 @@ func scheduleByVars(model *Partitioned, declared meta) (err error) {
 	if declared.Timezone != "" {
 		if model.Zone, err = time.LoadLocation(declared.Timezone); err != nil || declared.Timezone == "Local" {
 			return fmt.Errorf("meta.dbtpart.timezone: %q is not an IANA zone such as America/New_York", declared.Timezone)
+		}
+		_, january := time.Date(2024, time.January, 1, 0, 0, 0, 0, model.Zone).Zone()
+		if _, july := time.Date(2024, time.July, 1, 0, 0, 0, 0, model.Zone).Zone(); model.Grain == partition.Hour && (january-july)%3600 != 0 {
+			return fmt.Errorf("meta.dbtpart.timezone: the clock of %s moves by part of an hour, so its hours overlap; use UTC", declared.Timezone)
 		}
 	}
 	for model.WeekStart = time.Sunday; !strings.EqualFold(model.WeekStart.String(), cmp.Or(declared.WeekStart, "monday")); model.WeekStart++ {

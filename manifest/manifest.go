@@ -4,24 +4,17 @@
 package manifest
 
 import (
-	"bytes"
 	"crypto/md5"
-	"encoding/json"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
-
-// MaxFileSize bounds each file that is read whole.
-const MaxFileSize = 2 << 30
 
 // Manifest schema v9 is dbt 1.5's; v12 has served since dbt 1.8.
 const oldestSchema, newestSchema = 9, 12
@@ -62,27 +55,39 @@ func Load(path string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m, nil
+	return m, m.refuseCycles()
 }
 
-// readJSON returns a file's text at once, and checks it meanwhile: gjson reads
-// past damage without a word.
-func readJSON(path string) (text string, valid func() bool, err error) {
-	data, err := readFile(path)
-	if err != nil {
-		return "", nil, err
+// refuseCycles lets every walk of the DAG end. dbt parse writes a manifest without looking for them.
+func (m *Manifest) refuseCycles() error {
+	finished := make(map[*Node]bool, len(m.Nodes))
+	var trail []*Node
+	var visit func(node *Node) error
+	visit = func(node *Node) error {
+		if done, begun := finished[node]; done {
+			return nil
+		} else if begun {
+			var names []string
+			for _, member := range append(trail[slices.Index(trail, node):], node) {
+				names = append(names, member.Label)
+			}
+			return fmt.Errorf("%s has a cycle, so dbt cannot run it: %s; remove one ref(), then run `dbt parse`", m.Path, strings.Join(names, " reads "))
+		}
+		finished[node], trail = false, append(trail, node)
+		for _, parent := range node.Parents {
+			if err := visit(parent); err != nil {
+				return err
+			}
+		}
+		finished[node], trail = true, trail[:len(trail)-1]
+		return nil
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	valid = sync.OnceValue(func() bool { return json.Valid(data) })
-	go valid()
-	return unsafe.String(unsafe.SliceData(data), len(data)), valid, nil
-}
-
-func readFile(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > MaxFileSize {
-		return nil, fmt.Errorf("%s has %d bytes, and the limit is 2 GiB", path, info.Size())
+	for _, node := range m.Nodes {
+		if err := visit(node); err != nil {
+			return err
+		}
 	}
-	return os.ReadFile(path)
+	return nil
 }
 
 var schemaURL = regexp.MustCompile(`/dbt/([\w-]+)/v(\d+)(?:\.json|/index\.html)?$`)

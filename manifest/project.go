@@ -51,12 +51,12 @@ type Project struct {
 }
 
 type installedPackage struct {
-	dir  string
-	vars *jinja.Dict
+	dir            string
+	settings, vars *jinja.Dict
 }
 
 // Open finds the project and reads its manifest. It does not check that the
-// manifest is fresh: CheckFresh does.
+// manifest is fresh: StaleFiles does.
 func Open(options Options) (*Project, error) {
 	p := &Project{Options: options, settings: jinja.NewDict(), vars: jinja.NewDict(), CommandVars: jinja.NewDict()}
 	p.packages = sync.OnceValue(p.readPackages)
@@ -221,7 +221,7 @@ func (p *Project) readPackages() map[string]installedPackage {
 	if p.Dir == "" {
 		return nil
 	}
-	packages := map[string]installedPackage{p.ProjectName: {p.Dir, p.vars}}
+	packages := map[string]installedPackage{p.ProjectName: {p.Dir, p.settings, p.vars}}
 	home, _ := p.setting("packages-install-path", "dbt_packages")
 	if !filepath.IsAbs(home) {
 		home = filepath.Join(p.Dir, home)
@@ -231,7 +231,7 @@ func (p *Project) readPackages() map[string]installedPackage {
 		dir := filepath.Join(home, entry.Name())
 		// A package that cannot be read counts as not installed, and its vars as unknown.
 		if settings, vars, err := readProjectFiles(dir); err == nil && text(at(settings, "name")) != p.ProjectName {
-			packages[text(at(settings, "name"))] = installedPackage{dir, vars}
+			packages[text(at(settings, "name"))] = installedPackage{dir, settings, vars}
 		}
 	}
 	return packages
@@ -243,6 +243,14 @@ func (p *Project) PackageDir(name string) string {
 		return p.Dir
 	}
 	return p.packages()[name].dir
+}
+
+// PackageVersion returns the version in a package's dbt_project.yml, or nil if it is not at hand as plain text.
+func (p *Project) PackageVersion(name string) jinja.Value {
+	if version, ok := at(p.packages()[name].settings, "version").(jinja.Str); ok && !HasJinja(string(version)) {
+		return version
+	}
+	return nil
 }
 
 // Var returns what the project's files set a var to for a node of the given

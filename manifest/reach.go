@@ -18,7 +18,7 @@ type Reach struct {
 	Incremental bool // it calls is_incremental()
 	Batch       bool // it reads model.batch
 	Unfiltered  bool // it calls .render() on something
-	// ConfigCalls counts the places that call config() or config.set().
+	// ConfigCalls counts the places that may call config() or config.set().
 	ConfigCalls int
 }
 
@@ -158,7 +158,8 @@ func (w *reachWalk) follow(use jinja.Use, reads bool) {
 	case "this":
 		w.This = w.This || (reads && attribute != "schema" && attribute != "database")
 	case "config":
-		if w.own && use.Called && (attribute == "" || attribute == "set") {
+		// config may also be handed to a macro that calls it, as set_sql_header does.
+		if w.own && (attribute == "" || attribute == "set") {
 			w.ConfigCalls++
 		}
 	case "adapter":

@@ -107,7 +107,7 @@ func (m *Manifest) matching(criterion string) ([]*Node, error) {
 	if len(named) == 0 && method == "" {
 		// dbt matches fct_* against folder and name, and so finds nothing in a folder; people mean the name.
 		named = slices.DeleteFunc(slices.Clone(m.Nodes), func(node *Node) bool {
-			return node.Kind == "source" || !doublestar.MatchUnvalidated(value, node.Name)
+			return node.Kind == "source" || !fnmatch(value, node.Name)
 		})
 	}
 	parents := func(node *Node) []*Node { return node.Parents }
@@ -155,7 +155,7 @@ func (m *Manifest) matcher(method, value string) (func(*Node) bool, error) {
 	if method == "" {
 		method = defaultMethod(value)
 	}
-	glob := func(text string) bool { return doublestar.MatchUnvalidated(value, text) }
+	glob := func(text string) bool { return fnmatch(value, text) }
 	switch name, key, _ := strings.Cut(method, "."); name {
 	case "fqn":
 		return func(n *Node) bool {
@@ -165,7 +165,7 @@ func (m *Manifest) matcher(method, value string) (func(*Node) bool, error) {
 	case "tag":
 		return func(n *Node) bool { return slices.ContainsFunc(n.Tags(), glob) }, nil
 	case "path":
-		pattern := path.Clean(slashed(value))
+		pattern := literalBraces.Replace(path.Clean(slashed(value)))
 		return func(n *Node) bool {
 			return doublestar.MatchUnvalidated(pattern+"/**", n.Path) || doublestar.MatchUnvalidated(pattern, n.PatchPath)
 		}, nil
@@ -185,7 +185,8 @@ func (m *Manifest) matcher(method, value string) (func(*Node) bool, error) {
 			pattern = []string{"*", pattern[0], pattern[1]}
 		}
 		return func(n *Node) bool {
-			return n.Kind == "source" && doublestar.MatchUnvalidated(strings.Join(pattern, "/"), n.Package+"/"+n.Field("source_name").Str+"/"+n.Name)
+			return n.Kind == "source" && len(pattern) == 3 &&
+				fnmatch(pattern[0], n.Package) && fnmatch(pattern[1], n.Field("source_name").Str) && fnmatch(pattern[2], n.Name)
 		}, nil
 	case "resource_type":
 		return func(n *Node) bool { return n.Kind == value }, nil
@@ -198,6 +199,16 @@ func (m *Manifest) matcher(method, value string) (func(*Node) bool, error) {
 	}
 	return nil, fmt.Errorf("dbtpart does not select by %s; it knows fqn, tag, path, file, package, source, resource_type, group, access and config.KEY. "+
 		"For another method, pass the names that `dbt ls --output name` prints", method)
+}
+
+var literalBraces = strings.NewReplacer(`\`, `\\`, "{", `\{`, "}", `\}`)
+
+// fnmatch is Python's, to which slashes and braces are letters like any other.
+func fnmatch(pattern, text string) bool {
+	if pattern == text || !strings.ContainsAny(pattern, "*?[") {
+		return pattern == text
+	}
+	return doublestar.MatchUnvalidated(literalBraces.Replace(strings.ReplaceAll(pattern, "/", "\x00")), strings.ReplaceAll(text, "/", "\x00"))
 }
 
 func defaultMethod(value string) string {
@@ -225,7 +236,7 @@ func matchesFQN(fqn []string, selector string, versioned bool) bool {
 	}
 	for i, part := range wanted {
 		if strings.ContainsAny(part, "*?[]") {
-			return doublestar.MatchUnvalidated(strings.Join(wanted[i:], "."), strings.Join(flat[i:], "."))
+			return fnmatch(strings.Join(wanted[i:], "."), strings.Join(flat[i:], "."))
 		}
 		if part != flat[i] {
 			return false

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,11 +11,14 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 )
 
 // StaleError lists the files that changed since dbt wrote the manifest.
@@ -68,11 +72,15 @@ func (p *Project) compare(packageName, file string, same func(text string) bool)
 func (p *Project) changedNodes() (changes []string) {
 	for _, node := range p.Nodes {
 		// The other kinds record no checksum of a whole file, or have no say in SQL.
-		if node.Kind != "model" && (node.Kind != "test" || path.Ext(node.Path) != ".sql") || node.Checksum == "" || node.Path == "" {
+		inSQL := path.Ext(node.Path) == ".sql" && (node.Kind == "test" || node.Kind == "snapshot")
+		if (node.Kind != "model" && !inSQL) || node.Checksum == "" || node.Path == "" {
 			continue
 		}
 		raw, hasRaw := node.RawCode()
 		change := p.compare(node.Package, node.Path, func(text string) bool {
+			if node.Kind == "snapshot" { // one block of its file
+				return !hasRaw || strings.Contains(plainText(text), plainText(raw))
+			}
 			if hasRaw {
 				return sameText(text, raw)
 			}
@@ -99,8 +107,9 @@ func anyChecksum(text string, matches func(string) bool) bool {
 		sum := sha256.Sum256([]byte(form))
 		return matches(hex.EncodeToString(sum[:]))
 	}
-	return try(strings.TrimSpace(text)) || try(plainText(text)) || try(text) ||
-		try(strings.ReplaceAll(plainText(text), "\n", "\r\n")) || try(strings.Join(strings.Fields(plainText(text)), " "))
+	unix := strings.ReplaceAll(text, "\r\n", "\n")
+	return try(strings.TrimSpace(text)) || try(plainText(text)) || try(text) || try(unix) || try(strings.TrimPrefix(unix, "\ufeff")) ||
+		try(plainText(text)+"\n") || try(strings.ReplaceAll(plainText(text), "\n", "\r\n")) || try(strings.Join(strings.Fields(plainText(text)), " "))
 }
 
 var (
@@ -191,7 +200,8 @@ func (p *Project) addedFiles(found map[string][]string) (changes []string) {
 	}
 	for kind, files := range found {
 		for _, file := range files {
-			if known[file] || path.Ext(file) != ".sql" {
+			// A checkout on macOS may spell が as two characters.
+			if ext := path.Ext(file); known[file] || known[norm.NFC.String(file)] || (ext != ".sql" && (ext != ".py" || kind != "models")) {
 				continue
 			}
 			data, _ := readFile(p.File(p.ProjectName, file))
@@ -203,39 +213,77 @@ func (p *Project) addedFiles(found map[string][]string) (changes []string) {
 	return changes
 }
 
-// changedYAML finds edits to event_time, meta and tests. The manifest has no
+// changedYAML finds edits to configs, event_time, meta and tests. The manifest has no
 // checksum of a YAML file, but the parse cache that dbt 1 keeps beside it has.
 func (p *Project) changedYAML(found map[string][]string) (changes []string) {
-	if p.DbtVersion.AtLeast(2) {
-		return nil
-	}
-	cache, err := readFile(filepath.Join(filepath.Dir(p.Path), "partial_parse.msgpack"))
-	if err != nil {
-		return nil
-	}
-	const digits = 2 * sha256.Size
-	recorded := map[string]bool{}
-	for rest, more := cache, true; more; {
-		// In MessagePack: the key "checksum", then a string of 64 bytes.
-		if _, rest, more = bytes.Cut(rest, []byte("\xa8checksum\xd9\x40")); len(rest) >= digits {
-			recorded[string(rest[:digits])] = true
-		}
-	}
+	files := map[[2]string]bool{{p.ProjectName, projectFile}: true}
 	for _, file := range found["models"] {
-		if ext := path.Ext(file); len(recorded) == 0 || (ext != ".yml" && ext != ".yaml") {
+		files[[2]string{p.ProjectName, file}] = true
+	}
+	for _, node := range p.Nodes {
+		files[[2]string{node.Package, projectFile}] = true
+		files[[2]string{node.Package, node.Path}], files[[2]string{node.PatchPackage, node.PatchPath}] = true, true
+	}
+	recorded := p.cachedChecksums()
+	for file := range files {
+		if ext := path.Ext(file[1]); ext != ".yml" && ext != ".yaml" {
 			continue
 		}
-		change := p.compare(p.ProjectName, file, func(text string) bool {
-			if anyChecksum(text, func(sum string) bool { return recorded[sum] }) {
+		change := p.compare(file[0], file[1], func(text string) bool {
+			if recorded == nil || anyChecksum(text, func(sum string) bool { return recorded[sum] }) {
+				return true
+			}
+			// dbt decodes this one file in the machine's code page before it takes the checksum.
+			if runtime.GOOS == "windows" && file[1] == projectFile && utf8.RuneCountInString(text) != len(text) {
 				return true
 			}
 			// dbt does not record a file that says nothing.
 			value, err := ParseYAML([]byte(text))
-			return err == nil && dictAt(value).Len() == 0
+			return err == nil && dictAt(value).Len() == 0 && !p.describesNodes(file[0], file[1])
 		})
 		if change != "" {
 			changes = append(changes, change)
 		}
 	}
 	return changes
+}
+
+func (p *Project) describesNodes(packageName, file string) bool {
+	return slices.ContainsFunc(p.Nodes, func(node *Node) bool {
+		return (node.Package == packageName && node.Path == file) || (node.PatchPackage == packageName && node.PatchPath == file)
+	})
+}
+
+// cachedChecksums returns those in the parse cache, or nil if there is none that goes with the manifest.
+func (p *Project) cachedChecksums() map[string]bool {
+	cache, err := os.Open(filepath.Join(filepath.Dir(p.Path), "partial_parse.msgpack"))
+	if err != nil {
+		return nil
+	}
+	defer cache.Close()
+	// In MessagePack: the key "checksum", then a string of 64 bytes.
+	const key, digits = "\xa8checksum\xd9\x40", 2 * sha256.Size
+	recorded := map[string]bool{}
+	// The cache is as large as the manifest, so it goes through a small buffer.
+	scanner := bufio.NewScanner(cache)
+	scanner.Buffer(make([]byte, 1<<17), 1<<17)
+	scanner.Split(func(data []byte, _ bool) (int, []byte, error) {
+		before, after, found := bytes.Cut(data, []byte(key))
+		switch {
+		case !found:
+			return max(len(data)-len(key), 0), nil, nil
+		case len(after) < digits:
+			return len(before), nil, nil
+		}
+		return len(before) + len(key) + digits, after[:digits], nil
+	})
+	for scanner.Scan() {
+		recorded[scanner.Text()] = true
+	}
+	// A manifest may have been copied here from another build, and dbt 2.0 leaves dbt 1's cache behind.
+	isOther := func(node *Node) bool { return node.Kind == "model" && !recorded[node.Checksum] }
+	if len(recorded) == 0 || scanner.Err() != nil || p.DbtVersion.AtLeast(2) || slices.ContainsFunc(p.Nodes, isOther) {
+		return nil
+	}
+	return recorded
 }

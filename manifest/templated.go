@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"sync"
 
@@ -49,26 +50,74 @@ func (p *Project) TemplatedConfigs(node *Node) []TemplatedConfig {
 	return configs
 }
 
-// SourceNameSnippets returns the Jinja that goes into the name of a source's table.
-func (p *Project) SourceNameSnippets(node *Node) []string {
-	var snippets []string
+// ImposedConfigs returns the keys that the root project sets for a package's
+// model. Those, unlike all others in YAML, win over the model's own config().
+func (p *Project) ImposedConfigs(node *Node) []string {
+	if node.Package == p.ProjectName {
+		return nil
+	}
+	var keys []string
+	level := dictAt(p.settings, "models")
+	for _, folder := range append(Strings(node.fqn), "") {
+		for key := range level.All() {
+			keys = append(keys, strings.Replace(strings.TrimPrefix(text(key), "+"), "_hook", "-hook", 1))
+		}
+		level = dictAt(level, folder)
+	}
+	return keys
+}
+
+// sourceEntries returns the YAML that may declare a source's table, and then that of its source.
+func (p *Project) sourceEntries(node *Node) []jinja.Value {
+	var entries []jinja.Value
 	for _, source := range listOf(at(p.yamlWithVars(node.Package, node.Path), "sources")) {
 		if text(at(source, "name")) != node.Field("source_name").Str {
 			continue
 		}
-		for _, table := range append([]jinja.Value{source}, listOf(at(source, "tables"))...) {
-			if name := text(at(table, "name")); table != source && name != node.Name && !HasJinja(name) {
-				continue
+		for _, table := range listOf(at(source, "tables")) {
+			if name := text(at(table, "name")); name == node.Name || HasJinja(name) {
+				entries = append(entries, table)
 			}
-			for _, key := range []string{"database", "schema", "identifier", "meta", "config"} {
-				snippets = append(snippets, snippetsIn(at(table, key))...)
-			}
+		}
+		entries = append(entries, source)
+	}
+	return entries
+}
+
+// SourceNameSnippets returns the Jinja that goes into the name of a source's table.
+func (p *Project) SourceNameSnippets(node *Node) []string {
+	var snippets []string
+	for _, entry := range p.sourceEntries(node) {
+		for _, key := range []string{"database", "schema", "identifier", "meta", "config"} {
+			snippets = append(snippets, snippetsIn(at(entry, key))...)
 		}
 	}
 	return snippets
 }
 
-// yamlWithVars returns a properties file if it calls var() or env_var(), and else nil.
+// SourceNames returns the parts of a source's name that are written in Jinja.
+// Each key is the path at which the manifest holds what that came to.
+func (p *Project) SourceNames(node *Node) []TemplatedConfig {
+	entries := p.sourceEntries(node)
+	if len(entries) != 2 || text(at(entries[0], "name")) != node.Name || node.PatchPath != "" { // a patch overrides the source
+		return nil
+	}
+	var parts []TemplatedConfig
+	for _, key := range []string{"database", "schema", "identifier", "config.external_location", "config.meta.external_location", "meta.external_location"} {
+		value := at(entries[0], strings.Split(key, ".")...)
+		if value == nil {
+			if value = at(entries[1], strings.Split(key, ".")...); strings.HasPrefix(key, "meta") {
+				key = "source_" + key
+			}
+		}
+		if HasJinja(text(value)) && node.JSON.Get(key).Exists() {
+			parts = append(parts, TemplatedConfig{key, value, true})
+		}
+	}
+	return parts
+}
+
+// yamlWithVars returns a properties file if it calls var() or env_var() or reads target, and else nil.
 func (p *Project) yamlWithVars(packageName, path string) jinja.Value {
 	if path == "" || p.PackageDir(packageName) == "" {
 		return nil
@@ -76,7 +125,7 @@ func (p *Project) yamlWithVars(packageName, path string) jinja.Value {
 	file := p.File(packageName, path)
 	read, _ := p.yamlFiles.LoadOrStore(file, sync.OnceValue(func() jinja.Value {
 		data, _ := readFile(file)
-		if !bytes.Contains(data, []byte("var(")) && !bytes.Contains(data, []byte("var (")) {
+		if !slices.ContainsFunc([]string{"var(", "var (", "target.", "target["}, func(use string) bool { return bytes.Contains(data, []byte(use)) }) {
 			return nil
 		}
 		value, _ := ParseYAML(data) // dbt read it, and StaleFiles tells if it changed since

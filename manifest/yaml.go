@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -57,10 +58,13 @@ func yamlValue(node *yaml.Node, depth int, budget *int) (jinja.Value, error) {
 	case yaml.AliasNode:
 		return yamlValue(node.Alias, depth+1, budget)
 	case yaml.ScalarNode:
-		if node.Style == 0 || (node.Style == yaml.TaggedStyle && node.Tag != "!!str") {
+		if node.Style == 0 {
 			return yamlScalar(node.Value), nil
 		}
-		return jinja.Str(node.Value), nil
+		if node.Style&yaml.TaggedStyle == 0 || node.Tag == "!!str" {
+			return jinja.Str(node.Value), nil
+		}
+		return taggedScalar(node)
 	}
 	items := make([]jinja.Value, len(node.Content))
 	for i, child := range node.Content {
@@ -94,11 +98,27 @@ func yamlValue(node *yaml.Node, depth int, budget *int) (jinja.Value, error) {
 	return dict, nil
 }
 
+// taggedScalar reads a value such as !!float 1, where the tag only confirms or widens what the text would be.
+func taggedScalar(node *yaml.Node) (jinja.Value, error) {
+	value := yamlScalar(node.Value)
+	if n, ok := value.(jinja.Int); ok && node.Tag == "!!float" && strconv.Itoa(int(n)) == node.Value {
+		return jinja.Float(n), nil
+	}
+	tags := map[string]string{"int": "!!int", "float": "!!float", "bool": "!!bool", "NoneType": "!!null"}
+	if tags[value.Type()] != node.Tag && (node.Tag != "!!timestamp" || !isDate(value)) {
+		return nil, fmt.Errorf("line %d: dbtpart does not read %s %s; write the value without its tag", node.Line, node.Tag, node.Value)
+	}
+	return value, nil
+}
+
+func isDate(value jinja.Value) bool { return value != nil && strings.Contains(value.Type(), "date") }
+
 var (
 	yamlInteger = regexp.MustCompile(`^[-+]?(0b[01_]+|0[0-7_]*|[1-9][\d_]*|0x[\da-fA-F_]+)$`)
 	yamlFloat   = regexp.MustCompile(`^([-+]?\d[\d_]*\.[\d_]*|\.\d[\d_]*)([eE][-+]\d+)?$`)
-	yamlBase60  = regexp.MustCompile(`^[-+]?[1-9]\d*(:[0-5]?\d)+$`)
-	yamlTime    = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?([Tt]| +)\d\d?:\d\d:\d\d(\.\d*)? *(Z|[-+]\d\d(:\d\d)?)?$`)
+	yamlBeyond  = regexp.MustCompile(`^([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
+	yamlBase60  = regexp.MustCompile(`^[-+]?([1-9][\d_]*(:[0-5]?\d)+|\d[\d_]*(:[0-5]?\d)+\.[\d_]*)$`)
+	yamlTime    = regexp.MustCompile(`^(\d{4}-\d\d?-\d\d?)(?:[Tt]|[ \t]+)(\d\d?:\d\d:\d\d)(?:\.(\d{0,6})\d*)?(?:[ \t]*(?:(Z)|([-+])(\d\d?)(:\d\d)?))?$`)
 )
 
 func yamlScalar(text string) jinja.Value {
@@ -117,30 +137,48 @@ func yamlScalar(text string) jinja.Value {
 	if n, ok := new(big.Int).SetString(digits, 0); ok && yamlInteger.MatchString(text) {
 		return jinja.NewInt(n)
 	}
-	if f, err := strconv.ParseFloat(digits, 64); err == nil && yamlFloat.MatchString(text) {
+	if yamlFloat.MatchString(text) {
+		f, _ := strconv.ParseFloat(digits, 64) // out of range is infinite, as in Python
+		return jinja.Float(f)
+	}
+	if yamlBeyond.MatchString(text) {
+		f, _ := strconv.ParseFloat(strings.Replace(text, ".", "", 1), 64)
 		return jinja.Float(f)
 	}
 	if yamlBase60.MatchString(text) {
-		total := 0
-		for part := range strings.SplitSeq(strings.TrimLeft(text, "+-"), ":") {
-			n, _ := strconv.Atoi(part)
-			total = total*60 + n
-		}
-		if text[0] == '-' {
-			total = -total
-		}
-		return jinja.Int(total)
+		return sexagesimal(digits)
 	}
 	if day, err := time.Parse(time.DateOnly, text); err == nil {
 		return pymodules.Date(day)
 	}
-	if moment, err := partition.ParseMoment(text); err == nil && yamlTime.MatchString(text) {
-		if moment.Zoned {
-			return awareDateTime(moment.Time)
+	if parts := yamlTime.FindStringSubmatch(text); parts != nil {
+		zone := parts[4]
+		if parts[5] != "" {
+			zone = fmt.Sprintf("%s%02s%s", parts[5], parts[6], parts[7])
 		}
-		return pymodules.NaiveDateTime(moment.Time)
+		if moment, err := partition.ParseMoment(parts[1] + "T" + parts[2] + "." + parts[3] + "0" + zone); err == nil && moment.Zoned {
+			return awareDateTime(moment.Time)
+		} else if err == nil {
+			return pymodules.NaiveDateTime(moment.Time)
+		}
 	}
 	return jinja.Str(text)
+}
+
+// sexagesimal reads 1:30 as 90.
+func sexagesimal(text string) jinja.Value {
+	total, base := 0.0, 1.0
+	for _, part := range slices.Backward(strings.Split(strings.TrimLeft(text, "+-"), ":")) {
+		n, _ := strconv.ParseFloat(part, 64)
+		total, base = total+float64(n*base), base*60
+	}
+	if text[0] == '-' {
+		total = -total
+	}
+	if strings.Contains(text, ".") {
+		return jinja.Float(total)
+	}
+	return jinja.Int(total)
 }
 
 func awareDateTime(t time.Time) jinja.Value {

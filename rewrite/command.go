@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -98,7 +99,7 @@ func (r *Rewriter) commandFor(target string, words []string, model *manifest.Par
 	return command
 }
 
-// flowYAML is JSON, but for dates, which stay bare so that dbt reads them as dates again.
+// flowYAML is JSON, but for what YAML 1.1 would read otherwise: dates, some floats, and surrogate pairs.
 func flowYAML(value jinja.Value) string {
 	var items []string
 	switch value := value.(type) {
@@ -112,6 +113,14 @@ func flowYAML(value jinja.Value) string {
 			items = append(items, flowYAML(item))
 		}
 		return "[" + strings.Join(items, ", ") + "]"
+	case jinja.Str:
+		return strconv.QuoteToASCII(string(value))
+	case jinja.Float:
+		text, _ := jinja.ToStr(value)
+		if strings.Contains(text, ".") {
+			return text
+		}
+		return strings.NewReplacer("e", ".0e", "inf", ".inf", "nan", ".nan").Replace(text)
 	}
 	text, err := jinja.DumpJSON(value, false)
 	if err != nil {

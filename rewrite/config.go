@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
@@ -23,6 +21,7 @@ type modelConfig struct {
 	node      *manifest.Node
 	places    int // that call config()
 	templated []manifest.TemplatedConfig
+	imposed   []string // keys for which the root project overrides config()
 	recorded  config
 
 	fixed *config // set when the partition has no say in it
@@ -36,28 +35,44 @@ type config struct {
 	hooks   [2][]manifest.Hook
 }
 
-// mergedKeys are combined from several places, or say how to partition, so the manifest's value stands.
-var mergedKeys = strings.Fields(`tags meta grants docs contract quoting column_types persist_docs packages group access
-	begin batch_size lookback`)
+// mergedKeys are combined from several places, so the manifest's value stands.
+var mergedKeys = strings.Fields("tags meta grants docs contract quoting column_types persist_docs packages group access")
 
 // identityKeys decide which table a model is and how it is read.
-var identityKeys = []string{"alias", "schema", "database", "materialized", "enabled", "event_time"}
+var identityKeys = []string{"alias", "schema", "database", "materialized", "enabled", "event_time", "batch_size"}
 
 // trialTimes differ in hour, weekday and place in the month, to bring out a config() behind a condition.
 var trialTimes = []time.Time{
 	time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2023, 12, 31, 23, 0, 0, 0, time.UTC), time.Date(2024, 6, 15, 12, 0, 0, 0, time.UTC),
 }
 
+func (r *Rewriter) newModelConfig(node *manifest.Node, reach *manifest.Reach) *modelConfig {
+	return &modelConfig{
+		rewriter: r, node: node, places: reach.ConfigCalls, templated: r.Project.TemplatedConfigs(node), imposed: r.Project.ImposedConfigs(node),
+	}
+}
+
 func (r *Rewriter) prepareConfig(model *manifest.Partitioned) (*modelConfig, error) {
-	c := &modelConfig{rewriter: r, node: model.Node, places: model.Reach.ConfigCalls, templated: r.Project.TemplatedConfigs(model.Node)}
+	c := r.newModelConfig(model.Node, model.Reach)
 	c.recorded.values, _ = model.Config.Value().(map[string]any)
 	for i, key := range dbtcontext.HookKeys {
 		c.recorded.hooks[i] = model.Hooks(key)
 	}
 	first := r.inputsAt(model, model.At(r.settings.Now), true)
 	settings, trace, err := c.evaluate(first)
+	for _, key := range []string{"incremental_predicates", "predicates", "partitions", "sql_header"} {
+		if !r.mayFollowUnseenYAML(model.Node, model.Config.Get(key).Raw) || err != nil {
+			continue
+		}
+		if _, evaluated := settings.GetStr(key); !evaluated {
+			return nil, &NeedsDbt{"its " + key + unseenYAML}
+		}
+	}
+	if model.Microbatch && err == nil && len(trace.Assumed) == 0 {
+		model.Reschedule(settings, !trace.Clock)
+	}
 	switch {
-	case len(trace.Vars)+len(trace.Envs) == 0 && !trace.Clock:
+	case len(trace.Vars)+len(trace.Envs) == 0 && !trace.Clock && (!trace.Target || err != nil):
 		c.fixed = &c.recorded
 		return c, nil
 	case err == nil && !r.readsAny(trace.Vars, trace.Envs):
@@ -116,6 +131,15 @@ func (c *modelConfig) evaluate(in *dbtcontext.Inputs) (*jinja.Dict, *dbtcontext.
 			return nil, &call.Inputs, err
 		}
 	}
+	if len(c.imposed) > 0 {
+		own := call.Values
+		call.Values = jinja.NewDict()
+		for name, value := range own.All() {
+			if key := string(name.(jinja.Str)); !slices.Contains(c.imposed, key) || slices.Contains(dbtcontext.HookKeys, key) {
+				call.Values.SetStr(key, value)
+			}
+		}
+	}
 	for _, templated := range slices.Backward(c.templated) {
 		if _, overridden := call.Values.GetStr(templated.Key); overridden || slices.Contains(mergedKeys, templated.Key) {
 			continue
@@ -159,7 +183,10 @@ func (c *modelConfig) apply(settings *jinja.Dict) (*config, error) {
 	applied := &config{values: maps.Clone(c.recorded.values), changed: jinja.NewDict(), hooks: c.recorded.hooks}
 	for name, value := range settings.All() {
 		key := string(name.(jinja.Str))
-		if slices.Contains(mergedKeys, key) {
+		if own, ok := value.(*jinja.Dict); ok && key == "meta" {
+			applied.changed.SetStr(key, c.metaWith(own))
+		}
+		if slices.Contains(mergedKeys, key) || key == "begin" { // dbt turns begin into a datetime
 			continue
 		}
 		plain, err := manifest.Plain(value)
@@ -167,7 +194,7 @@ func (c *modelConfig) apply(settings *jinja.Dict) (*config, error) {
 			return nil, err
 		}
 		if i := slices.Index(dbtcontext.HookKeys, key); i >= 0 {
-			if applied.hooks[i], err = replaceLastHooks(applied.hooks[i], plain.([]any)); err != nil {
+			if applied.hooks[i], err = c.replaceOwnHooks(key, applied.hooks[i], plain.([]any)); err != nil {
 				return nil, err
 			}
 			continue
@@ -176,12 +203,24 @@ func (c *modelConfig) apply(settings *jinja.Dict) (*config, error) {
 			continue
 		}
 		if slices.Contains(identityKeys, key) || (key == "incremental_strategy" && (plain == "microbatch" || c.node.IsMicrobatch())) {
-			return nil, &NeedsDbt{fmt.Sprintf("its %s depends on a var, and differs here from the manifest's", key)}
+			return nil, &NeedsDbt{fmt.Sprintf("its %s %s", key, differsNow)}
 		}
 		applied.values[key] = plain
 		applied.changed.SetStr(key, value)
 	}
 	return applied, nil
+}
+
+// metaWith lays the meta of config() over the manifest's, key by key.
+func (c *modelConfig) metaWith(own *jinja.Dict) *jinja.Dict {
+	meta, ok := manifest.FromJSON(c.node.Config.Get("meta")).(*jinja.Dict)
+	if !ok {
+		return own
+	}
+	for key, value := range own.All() {
+		_ = meta.Set(key, value) // it was a key already, so it can be one
+	}
+	return meta
 }
 
 // replaceLastHooks swaps in those of config(), which dbt puts after the project's.
@@ -205,49 +244,16 @@ func replaceLastHooks(recorded []manifest.Hook, own []any) ([]manifest.Hook, err
 	return hooks, nil
 }
 
-// refuseMovingNames finds a table, the node's own or one that it reads, whose
-// name depends on the partition. The manifest has only one of its names.
-func (r *Rewriter) refuseMovingNames(node *manifest.Node) error {
-	for _, named := range append([]*manifest.Node{node}, node.Parents...) {
-		moves, known := r.movingNames.Load(named)
-		if !known {
-			moves, _ = r.movingNames.LoadOrStore(named, r.nameMoves(named))
-		}
-		if moves.(bool) {
-			return &NeedsDbt{"the table name of " + named.Label + " depends on the partition"}
-		}
-		if named != node && named.IsEphemeral() {
-			if err := r.refuseMovingNames(named); err != nil {
-				return err
-			}
+func (c *modelConfig) replaceOwnHooks(key string, recorded []manifest.Hook, own []any) ([]manifest.Hook, error) {
+	hooks, err := replaceLastHooks(recorded, own)
+	if err != nil || !slices.Contains(c.imposed, key) {
+		return hooks, err
+	}
+	// The root project's come after a package's own, so the last are not the ones to swap.
+	for _, hook := range hooks[len(recorded)-len(own):] {
+		if !slices.Contains(recorded, hook) {
+			return nil, &NeedsDbt{"its " + key + "s depend on a var, and cannot be told from the root project's in the manifest"}
 		}
 	}
-	return nil
-}
-
-func (r *Rewriter) nameMoves(node *manifest.Node) bool {
-	if r.ReadsPartition(r.Project.NameReach(node)) {
-		return true
-	}
-	if node.Kind != "model" || cmp.Or(node.Config.Get("alias").Str, node.Config.Get("schema").Str, node.Config.Get("database").Str) == "" {
-		return false
-	}
-	reach := r.Project.Reach(node)
-	if !r.ReadsPartition(reach) {
-		return false
-	}
-	c := &modelConfig{rewriter: r, node: node, places: reach.ConfigCalls, templated: r.Project.TemplatedConfigs(node)}
-	for _, at := range trialTimes {
-		settings, trace, err := c.evaluate(r.inputsAt(nil, partition.Window{Start: at}, true))
-		if err != nil {
-			return r.readsAny(trace.Vars, trace.Envs)
-		}
-		for _, key := range []string{"alias", "schema", "database"} {
-			value, isSet := settings.GetStr(key)
-			if name, _ := jinja.AsString(value); isSet && r.readsAny(trace.Vars, trace.Envs) && name != node.Config.Get(key).Str {
-				return true
-			}
-		}
-	}
-	return false
+	return recorded, nil
 }

@@ -19,6 +19,7 @@ import (
 type rewriteProof struct {
 	compiled, twin string
 	tables         *madeUpTables
+	asked          []string // the relations that the twin asked about
 	recorded       *dbtcontext.Inputs
 	// Where each filtered parent's name stands, in compiled and in twin.
 	inCompiled, inTwin []mention
@@ -47,6 +48,12 @@ func (t *madeUpTables) Table(relation *dbtcontext.Relation) (*manifest.Table, bo
 	return &t.table, true
 }
 
+// noting returns a copy that lists the relations that it is asked about.
+func (t madeUpTables) noting(names *[]string) *madeUpTables {
+	t.asked = func(name string) { *names = append(*names, name) }
+	return &t
+}
+
 func (m *Model) proveRewritable() (*rewriteProof, error) {
 	r := m.rewriter
 	compiled, ok := m.CompiledCode()
@@ -67,13 +74,10 @@ func (m *Model) proveRewritable() (*rewriteProof, error) {
 		return nil, fmt.Errorf("its compiled SQL cannot be read: %w", err)
 	}
 	proof := &rewriteProof{compiled: compiled, tables: m.makeUpTables(tokens), recorded: r.recordedInputs()}
-	var asked []string
-	tables := *proof.tables
-	tables.asked = func(name string) { asked = append(asked, name) }
-	if proof.twin, err = m.evaluateTwin(proof.recorded, &tables); err != nil {
+	if proof.twin, err = m.evaluateTwin(proof.recorded, proof.tables.noting(&proof.asked)); err != nil {
 		return nil, err
 	}
-	for _, name := range asked {
+	for _, name := range proof.asked {
 		// A source that was missing is missing still; a model may have been built since.
 		isSource := slices.ContainsFunc(m.Parents, func(parent *manifest.Node) bool {
 			return parent.Kind == "source" && name == strings.Join(r.Engine.Relation(parent).Path[:], ".")
@@ -195,9 +199,13 @@ func (m *Model) rewritten(in *dbtcontext.Inputs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	wanted, err := m.evaluateTwin(in, proof.tables)
+	var asked []string
+	wanted, err := m.evaluateTwin(in, proof.tables.noting(&asked))
 	if err != nil {
 		return "", err
+	}
+	if !slices.Equal(asked, proof.asked) {
+		return "", errors.New("which relations it asks about depends on the partition")
 	}
 	values, err := m.changedVars(proof, in)
 	if err != nil {

@@ -29,7 +29,7 @@ func (m *Model) replace(write *render.Write) (render.Script, error) {
 // outputColumns names the columns of a node's SELECT, following a star into the tables that it reads.
 func (p *Project) outputColumns(node *manifest.Node, sql string) []string {
 	columns, _ := p.Rewriter.Dialect.OutputColumns(sql, func(name []string) []string {
-		if parent := findInput(node, name); parent != nil {
+		if parent := findInput(node, name, manifest.Selection{}); parent != nil {
 			return p.storedColumns(parent)
 		}
 		return nil
@@ -37,10 +37,14 @@ func (p *Project) outputColumns(node *manifest.Node, sql string) []string {
 	return columns
 }
 
-func findInput(node *manifest.Node, name []string) *manifest.Node {
+func findInput(node *manifest.Node, name []string, seen manifest.Selection) *manifest.Node {
+	if seen[node] {
+		return nil
+	}
+	seen[node] = true
 	for _, parent := range node.Parents {
 		if parent.IsEphemeral() {
-			if found := findInput(parent, name); found != nil {
+			if found := findInput(parent, name, seen); found != nil {
 				return found
 			}
 		} else if slices.EqualFunc(name, []string{parent.Database, parent.Schema, parent.Identifier}, strings.EqualFold) {

@@ -35,11 +35,17 @@ func (c *context) adapterAttr(name string) (jinja.Value, error) {
 		return failing(name, &NeedsWarehouse{Call: "run_query or statement"}), nil
 	case "behavior":
 		return object{"Behavior", c.behaviour}, nil
-	case "config":
-		return nil, jinja.Unsupportedf("it reads adapter.config")
+	}
+	// A template may only be asking whether the adapter has it.
+	if !slices.Contains(warehouseMethods, name) {
+		return nil, jinja.Unsupportedf("it reads adapter.%s", name)
 	}
 	return failing(name, &NeedsWarehouse{Call: "adapter." + name}), nil
 }
+
+// warehouseMethods are those of every adapter that go to the warehouse.
+var warehouseMethods = strings.Fields(`already_exists check_schema_exists create_schema drop_relation drop_schema expand_target_column_types
+	get_column_schema_from_query get_columns_in_table get_missing_columns get_partitions_metadata rename_relation truncate_relation`)
 
 // behaviour knows a flag where the project sets it, and the one that dbt's own SQL macros ask for.
 func (c *context) behaviour(flag string) (jinja.Value, error) {
@@ -136,7 +142,9 @@ func (c *context) getColumns(_ *jinja.Thread, args []jinja.Value) (jinja.Value, 
 		return nil, &NeedsWarehouse{Call: call}
 	}
 	if c.isOwnTable(relation) {
-		if c.trace.OwnTable = true; !c.in.TableExists {
+		if c.trace.OwnTable = true; !c.in.TableExists && c.inHook { // by then the first run may have made it
+			return nil, &NeedsWarehouse{Call: call}
+		} else if !c.in.TableExists {
 			return columns, nil
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -21,9 +22,9 @@ func (c *context) builtin(name string) (jinja.Value, error) {
 	}
 	switch name {
 	case "ref":
-		return jinja.NewBuiltin(name, c.ref), nil
+		return callableObject{object{"RuntimeRefResolver", c.resolverAttr}, c.ref}, nil
 	case "source":
-		return jinja.NewBuiltin(name, c.source), nil
+		return callableObject{object{"RuntimeSourceResolver", c.resolverAttr}, c.source}, nil
 	case "var":
 		return c.varObject(), nil
 	case "env_var":
@@ -92,10 +93,8 @@ func (c *context) flag(name string) (jinja.Value, error) {
 		return jinja.Bool(c.in.FullRefresh), nil
 	case "WHICH":
 		return c.invocationArgument("which")
-	case "EMPTY":
+	case "EMPTY", "STORE_FAILURES":
 		return jinja.Bool(false), nil
-	case "STORE_FAILURES":
-		return jinja.None, nil
 	}
 	return nil, jinja.Unsupportedf("it reads flags.%s", name)
 }
@@ -123,8 +122,8 @@ var pureBuiltins = map[string]jinja.Value{
 	}, "data"),
 	"log":        constant("log", jinja.Str("")),
 	"print":      constant("print", jinja.Str("")),
-	"exceptions": object{"dict", exception},
-	"validation": object{"AttrDict", func(string) (jinja.Value, error) { return constant("any", jinja.None), nil }},
+	"exceptions": exceptions{object{"dict", exception}},
+	"validation": object{"AttrDict", validator},
 	"fromjson": textFunction("fromjson", func(text string, args []jinja.Value) (jinja.Value, error) {
 		if json.Valid([]byte(text)) {
 			return manifest.FromJSON(gjson.Parse(text)), nil
@@ -222,9 +221,27 @@ func zip(th *jinja.Thread, args jinja.Args) (jinja.Value, error) {
 	}), nil
 }
 
+func validator(name string) (jinja.Value, error) {
+	if name != "any" {
+		return nil, jinja.Unsupportedf("it reads validation.%s", name)
+	}
+	return constant(name, jinja.None), nil
+}
+
+// exceptions is a dict in dbt.
+type exceptions struct{ object }
+
+func (exceptions) Is(string) (bool, error) { return true, nil }
+
+var raisers = strings.Fields(`raise_compiler_error raise_database_error raise_not_implemented raise_fail_fast_error raise_dependency_error
+	raise_contract_error missing_config missing_relation relation_wrong_type column_type_missing`)
+
 func exception(name string) (jinja.Value, error) {
 	if name == "warn" {
 		return constant(name, jinja.Str("")), nil
+	}
+	if !slices.Contains(raisers, name) {
+		return nil, jinja.Unsupportedf("it reads exceptions.%s", name)
 	}
 	return jinja.NewBuiltin(name, func(_ *jinja.Thread, args jinja.Args) (jinja.Value, error) {
 		message := ""

@@ -93,10 +93,22 @@ func (c *context) configAttr(name string) (jinja.Value, error) {
 func (c *context) configValue(key string, inMeta bool) (jinja.Value, error) {
 	meta := c.node.Config.Get("meta." + gjson.Escape(key))
 	switch version := c.Project.DbtVersion; {
-	case inMeta && meta.Exists():
-		return manifest.FromJSON(meta), nil
-	case inMeta || slices.Contains(HookKeys, key):
+	case inMeta:
+		all, ok := c.configSetting("meta").(*jinja.Dict)
+		if !ok {
+			return nil, nil
+		}
+		value, _ := all.GetStr(key)
+		return value, nil
+	case slices.Contains(HookKeys, key):
 		return nil, nil
+	case (key == "contract" || key == "docs") && c.node.Config.Get(key).IsObject(): // dataclasses, not dicts
+		return object{"config", func(name string) (jinja.Value, error) {
+			if field := c.node.Config.Get(key + "." + gjson.Escape(name)); field.Exists() {
+				return manifest.FromJSON(field), nil
+			}
+			return nil, jinja.Unsupportedf("it reads %s of its %s", name, key)
+		}}, nil
 	case key == "pre_hook" || key == "post_hook":
 		return nil, jinja.Unsupportedf("it reads its own %s", key)
 	case key == "begin" && c.node.Config.Get(key).Type == gjson.String && c.node.IsMicrobatch():

@@ -40,6 +40,12 @@ func (c *context) nodeRecord(node *manifest.Node, own bool) jinja.Value {
 				return c.configRecord(), nil
 			case own && c.inHook && strings.HasPrefix(key, "compiled"):
 				return nil, jinja.Unsupportedf("a hook reads model.%s", key)
+			case own && key == "meta" && c.in.Config != nil && c.node.Config.Get(key).Raw == value.Raw:
+				return c.configSetting(key), nil
+			case strings.HasSuffix(key, "config_call_dict") && !value.Exists():
+				return nil, jinja.Unsupportedf("it reads the %s of a node, which the manifest leaves out", key)
+			case !own && value.Exists() && (key == "compiled_path" || key == "build_path"):
+				return jinja.None, nil // dbt makes graph before it compiles
 			case !value.Exists() || slices.Contains(compileKeys, key) || (own && value.Type == gjson.Null):
 				return nil, nil
 			case own && key == "columns":

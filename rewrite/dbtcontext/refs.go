@@ -133,6 +133,8 @@ func (c *context) this() (jinja.Value, error) {
 			relation.Path = [3]string{c.node.Database, c.node.Schema, c.node.Name}
 			return relation, nil
 		}
+		// The target was chosen for fitting the manifest's database and schema, so these two cannot differ from dbt's.
+		defer func(read bool) { c.trace.Target = read }(c.trace.Target)
 		database, err := c.targetValue("database")
 		if err != nil {
 			return nil, err
@@ -174,6 +176,30 @@ func (c *context) source(_ *jinja.Thread, args jinja.Args) (jinja.Value, error) 
 	return c.resolve("source", names[1], func(node *manifest.Node) bool {
 		return node.Kind == "source" && node.Name == names[1] && node.Field("source_name").Str == names[0]
 	})
+}
+
+// resolverAttr is the little of ref.config, dbt's RuntimeConfig, by which packages learn their own version.
+func (c *context) resolverAttr(name string) (jinja.Value, error) {
+	only := func(class, known string, value func() (jinja.Value, error)) jinja.Value {
+		return object{class, func(name string) (jinja.Value, error) {
+			if name != known {
+				return nil, jinja.Unsupportedf("it reads %s of dbt's %s", name, class)
+			}
+			return value()
+		}}
+	}
+	if name != "config" {
+		return nil, jinja.Unsupportedf("it reads %s of ref or source", name)
+	}
+	return only("RuntimeConfig", "dependencies", func() (jinja.Value, error) {
+		return &record{get: func(name string) (jinja.Value, error) {
+			version := c.Project.PackageVersion(name)
+			if version == nil {
+				return nil, &MissingInput{"it reads the version of " + name + ", and no dbt_project.yml at hand gives it"}
+			}
+			return only("Project", "version", func() (jinja.Value, error) { return version, nil }), nil
+		}}, nil
+	}), nil
 }
 
 func stringArguments(function string, args jinja.Args, least int) ([]string, error) {
