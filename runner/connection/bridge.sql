@@ -2,19 +2,19 @@
    requests from its own file, and logs the answers. An error ends it, and dbt starts the next. #}
 
 {% macro dbtpart_serve() -%}
-  {%- set last = namespace(id=dbtpart_read().id) -%}
+  {%- set session = namespace(id=dbtpart_read().id, cursor=none) -%}
   {%- do dbtpart_answer({'ready': model.name}) -%}
   {#- The sandbox has no endless loop, and bounds a range. -#}
   {%- for _ in range(100000) -%}{%- for _ in range(100000) -%}
     {%- set request = dbtpart_read() -%}
-    {%- if request and request.id != last.id -%}
-      {%- set last.id = request.id -%}
+    {%- if request and request.id != session.id -%}
+      {%- set session.id = request.id -%}
       {%- if request.quit -%}
         {%- do exceptions.raise_compiler_error('the session was closed') -%}
       {%- elif request.describe -%}
         {%- do dbtpart_answer({'rows': dbtpart_describe(request.describe)}) -%}
       {%- else -%}
-        {%- do dbtpart_answer({'rows': dbtpart_run(request.sql, request.fetch)}) -%}
+        {%- do dbtpart_answer({'rows': dbtpart_run(session, request.sql, request.fetch)}) -%}
       {%- endif -%}
     {%- endif -%}
   {%- endfor -%}{%- endfor -%}
@@ -39,14 +39,19 @@
   {%- do log(('dbtpart' ~ tojson(answer)) | join('~'), info=true) -%}
 {%- endmacro %}
 
-{% macro dbtpart_run(statements, fetch) -%}
+{% macro dbtpart_run(session, statements, fetch) -%}
   {%- set rows = [] -%}
   {%- for sql in statements -%}
     {%- set wanted = loop.index == fetch -%}
-    {%- if adapter.type() == 'redshift' -%}
-      {#- After some errors its execute() reconnects and tries again, outside the transaction. -#}
-      {%- set cursor = adapter.add_query(sql, false)[1] -%}
-      {%- do rows.extend(cursor.fetchall() if wanted and cursor.description else []) -%}
+    {%- if target.type in ['postgres', 'redshift'] -%}
+      {%- if session.cursor is not none and target.type == 'postgres' -%}
+        {#- dbt takes longer to log a small statement than PostgreSQL to run it. -#}
+        {%- do session.cursor.execute(sql) -%}
+      {%- else -%}
+        {#- After some errors Redshift's execute() reconnects and tries again, outside the transaction. -#}
+        {%- set session.cursor = adapter.add_query(sql, false)[1] -%}
+      {%- endif -%}
+      {%- do rows.extend(session.cursor.fetchall() if wanted and session.cursor.description else []) -%}
     {%- else -%}
       {%- do rows.extend(adapter.execute(sql, auto_begin=false, fetch=wanted)[1].rows) -%}
     {%- endif -%}
