@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"strconv"
 	"os"
 	"strings"
 )
@@ -15,7 +16,12 @@ const Masked = "*****"
 func Scrub(text string) string {
 	for _, entry := range os.Environ() {
 		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, SecretPrefix) && strings.TrimSpace(value) != "" {
-			text = strings.ReplaceAll(text, value, Masked)
+			// In a dbt command it stands in a quoted YAML string, which a shell's quotes may then wrap.
+			quoted := strconv.QuoteToASCII(value)
+			quoted = quoted[1 : len(quoted)-1]
+			for _, form := range []string{strings.ReplaceAll(quoted, "'", `'\''`), quoted, value} {
+				text = strings.ReplaceAll(text, form, Masked)
+			}
 		}
 	}
 	return text
