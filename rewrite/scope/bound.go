@@ -127,6 +127,10 @@ func (w Warehouse) Within(b *Bound, windows []partition.Window) string {
 	for i, span := range spans {
 		span = b.Calendar.Widen(span, b.Margin)
 		if units := (partition.Calendar{Grain: b.unit}); b.slack > 0 {
+			// The input may be a date, which passes the filter of the hour that ends its day.
+			if days := (partition.Calendar{Grain: partition.Day}); b.unit == partition.Hour && days.Floor(span.End).After(span.Start) {
+				units = days
+			}
 			span = partition.Window{Start: units.Shift(span.Start, -b.slack), End: units.Shift(span.End.Add(-time.Nanosecond), b.slack+1)}
 		}
 		spans[i] = span

@@ -26,7 +26,7 @@
       {% set source = render(arguments.model) | trim if arguments.model else relation | string %}
       {% set column = arguments.column_name if arguments.column_name is string and arguments.column_name.isidentifier() else '' %}
       {# A test is known by its SQL, so one that has changed since stays whole. #}
-      {% set words = (source ~ ' ' ~ model.compiled_code).replace(relation | string, '@').split() | reject('eq', column) | join(' ') %}
+      {% set words = (source ~ ' ' ~ model.compiled_code).replace(relation | string, '@').split() | reject('in', [column, '*', '1']) | join(' ') %}
       {% set choice = ((model.config.meta or {}).get('dbtpart') or {}).get('scope') %}
       {% for rule in group.rules if ' ' ~ local_md5(words ~ ' ' ~ choice)[:6] in rule.tests %}
         {% set rows = namespace(sql=source) %}
@@ -46,7 +46,7 @@
 
 {# The condition for the rows that the run wrote to a model, or none if it is in doubt. #}
 {% macro dbtpart_condition(scopes, group, node, relation) %}
-  {% set given, datetime, doubts = invocation_args_dict, modules.datetime.datetime, [] %}
+  {% set given, datetime, utc, doubts = invocation_args_dict, modules.datetime.datetime, modules.pytz.utc, [] %}
   {% set vars, builds = given.get('vars') or {}, flags.WHICH == 'build' %}
   {% if group.doubt %}{% do doubts.append(group.doubt) %}{% endif %}
   {% if ' ' ~ local_md5(node.unique_id)[:8] ~ local_md5(target.name ~ relation ~ node.checksum.checksum)[:6] not in group.models %}
@@ -64,7 +64,6 @@
     {% endif %}
   {% endif %}
 
-  {% set conditions = [] %}
   {% if not doubts %}
     {% set types = {} %}
     {% for column in adapter.get_columns_in_relation(relation) %}{% do types.update({column.name | lower: column.dtype | lower}) %}{% endfor %}
@@ -73,17 +72,17 @@
     {% endfor %}
   {% endif %}
   {% if not doubts %}
-    {% set strays = ['not ' ~ group.window] if group.window else [] %}
+    {% set conditions, sure, strays = [], [], ['not ' ~ group.window] if group.window else [] %}
     {% if group.stamp %}
-      {# Rows are stamped by the warehouse's clock, which may be behind this one. #}
+      {# The clock that stamps the rows may differ from this one. Reading it first errs towards more rows. #}
       {% set theirs = run_query(scopes.clock).rows[0][0] | float %}
-      {% set ours = datetime.now(modules.pytz.utc).timestamp() %}
-      {% for moment, list in [(group.since + [theirs - ours, 0] | min, conditions), ([theirs, ours] | max + 600, strays)] %}
-        {% do list.append(datetime.fromtimestamp(moment, modules.pytz.utc).strftime('%Y-%m-%d %H:%M:%S.%f')[:23].join(group.stamp)) %}
+      {% set skew = 0 if group.from_dbt else theirs - datetime.now(utc).timestamp() %}
+      {% for moment, list in [(group.since - group.rounding, conditions), (group.since, sure), (datetime.now(utc).timestamp() + 600, strays)] %}
+        {% do list.append(datetime.fromtimestamp(moment + skew, utc).strftime('%Y-%m-%d %H:%M:%S.%f')[:23].join(group.stamp)) %}
       {% endfor %}
     {% endif %}
-    {% set counts = run_query('select count(*) as written, count(case when ' ~ strays | join(' or ') ~ ' then 1 end) as strays from '
-        ~ relation ~ ' where ' ~ (conditions[0] if conditions else group.window)).rows[0] %}
+    {% set counts = run_query('select count(case when ' ~ (sure[0] if sure else '1 = 1') ~ ' then 1 end) as written, count(case when '
+        ~ strays | join(' or ') ~ ' then 1 end) as strays from ' ~ relation ~ ' where ' ~ (conditions[0] if conditions else group.window)).rows[0] %}
     {% if not counts[0] %}{% do doubts.append('the scope holds no rows') %}{% endif %}
     {% if counts[1] %}{% do doubts.append('rows were written outside the scope, or stamped in the future') %}{% endif %}
   {% endif %}

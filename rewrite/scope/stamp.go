@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"time"
@@ -95,9 +96,11 @@ func (w Warehouse) ReadStamp(query string, column Column, stored string) (*Stamp
 	var stamp *Stamp
 	for _, origin := range w.Origins(query, column.Name, nil) {
 		next := &Stamp{Column: column, Seconds: fewDigits.MatchString(stored)}
-		value := w.readClock(origin.Expression, next)
+		value, cast := w.readClock(origin.Expression, next), ""
 		for _, conversion := range origin.Conversions {
-			value = w.convert(value, conversion, next)
+			if value = w.convert(value, conversion, next); conversion.Kind == sqltext.Cast {
+				cast = conversion.Argument
+			}
 		}
 		kind := w.typeOf(stored)
 		isText := value == zonedText || value == wallText
@@ -105,7 +108,12 @@ func (w Warehouse) ReadStamp(query string, column Column, stored string) (*Stamp
 			return nil, doubt
 		}
 		next.sessionLocal = value == localWall || value == misread || value == instant && kind == zoneless
-		next.Condition = w.stampCondition(column, value, kind)
+		operand := column.SQL
+		// DuckDB does not compare its other precisions with a time that has a zone.
+		if name := cmp.Or(stored, cast); w.adapter == "duckdb" && w.typeOf(name) == zoneless && strings.ContainsAny(name, "(_") {
+			operand = "cast(" + operand + " as timestamp)"
+		}
+		next.Condition = w.stampCondition(operand, value, kind)
 		if stamp != nil && *stamp != *next {
 			return nil, doubt
 		}
@@ -178,8 +186,8 @@ func (w Warehouse) convert(value reading, conversion sqltext.Conversion, stamp *
 // stampCondition gives the moment the stamp's own reading. The warehouse then converts
 // both alike, whichever timestamp type the table's column has. A local time is compared
 // as an instant, since the hour that repeats in autumn is read as its later turn.
-func (w Warehouse) stampCondition(column Column, value reading, stored timeType) [2]string {
-	kind, offset, operand := zoned, "+00:00", column.SQL
+func (w Warehouse) stampCondition(operand string, value reading, stored timeType) [2]string {
+	kind, offset := zoned, "+00:00"
 	if value == utcWall || value == misread || value == wallText || stored == zoneless && (value == zonedText || value == instantInUTC) {
 		kind, offset = zoneless, ""
 	}

@@ -69,17 +69,19 @@ type OfferedTest struct {
 
 // group is what the macro knows of some models. Most projects need few, which keeps the variable small.
 type group struct {
-	Models  string              `json:"models"`
-	Doubt   string              `json:"doubt,omitempty"`
-	Stamp   []string            `json:"stamp,omitempty"`
-	Since   float64             `json:"since,omitempty"`
-	Window  string              `json:"window"`
-	Columns map[string]string   `json:"columns"`
-	Vars    map[string][]string `json:"vars"`
-	Spans   [][2]string         `json:"spans,omitempty"`
-	Named   bool                `json:"named,omitempty"`
-	Until   int64               `json:"until"`
-	Rules   []*groupRule        `json:"rules"`
+	Models   string              `json:"models"`
+	Doubt    string              `json:"doubt,omitempty"`
+	Stamp    []string            `json:"stamp,omitempty"`
+	Since    float64             `json:"since,omitempty"`
+	Rounding int                 `json:"rounding"` // the seconds that a stamp may lose
+	FromDbt  bool                `json:"from_dbt,omitempty"`
+	Window   string              `json:"window"`
+	Columns  map[string]string   `json:"columns"`
+	Vars     map[string][]string `json:"vars"`
+	Spans    [][2]string         `json:"spans,omitempty"`
+	Named    bool                `json:"named,omitempty"`
+	Until    int64               `json:"until"`
+	Rules    []*groupRule        `json:"rules"`
 
 	rules map[string]*groupRule // by a test's signature; nil for one that stays whole
 }
@@ -103,13 +105,14 @@ func compact(value any) string {
 
 var identifier = regexp.MustCompile(`^[\pL_][\pL\p{Nd}_]*$`)
 
-// signature is how the macro knows a test. It leaves out the table and a plain column, so that tests share it.
+// signature is how the macro knows a test. It leaves out the table and a plain column, so that
+// tests share it, and the select lists that --store-failures changes.
 func (t OfferedTest) signature() (signature, column string) {
 	if name := t.Arguments.Get("column_name").Str; identifier.MatchString(name) {
 		column = name
 	}
 	words := strings.Fields(strings.ReplaceAll(t.Source+" "+t.Select, t.Relation, "@"))
-	words = slices.DeleteFunc(words, func(word string) bool { return word == column })
+	words = slices.DeleteFunc(words, func(word string) bool { return word == column || word == "*" || word == "1" })
 	return digest(strings.Join(words, " ")+" "+t.Choice, 6), column
 }
 
@@ -124,13 +127,16 @@ func (w Warehouse) groupOf(offer Offer) *group {
 		g.Columns[strings.ToLower(offer.Bound.Name)] = "date|time"
 	}
 	if stamp := offer.Stamp; stamp != nil {
-		g.Stamp, g.Since = stamp.Condition[:], float64(offer.Since.UnixMilli())/1000
+		g.Stamp, g.Since, g.FromDbt = stamp.Condition[:], float64(offer.Since.UnixMilli())/1000, stamp.FromDbt
 		if stamp.Seconds {
-			g.Since-- // and not rounded down, since the macro moves it by the difference between the clocks
+			g.Rounding = 1
 		}
-		if g.Columns[strings.ToLower(stamp.Name)] = "time"; stamp.FromDbt {
-			g.Columns[strings.ToLower(stamp.Name)] = "."
+		// A precision that the model does not show would round rows out of the scope.
+		types := `^(?!.*\([0-2]\)|timestamp_[mn]?s$).*time`
+		if stamp.Seconds || strings.HasPrefix(stamp.Condition[0], "cast(") {
+			types = "time|char|text|string"
 		}
+		g.Columns[strings.ToLower(stamp.Name)] = types
 		return g
 	}
 	g.Named, g.Until = offer.NamedByVars, max(offer.Until.Unix(), 0)
