@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
+	"strings"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -35,6 +37,7 @@ func readFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s has %d bytes, and the limit is 2 GiB", path, info.Size())
 	}
 	data := make([]byte, info.Size())
+	preferHugePages(data)
 	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -49,12 +52,30 @@ func readJSON(path string) (text string, valid func() bool, err error) {
 		return "", nil, err
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	valid = sync.OnceValue(func() bool { return !nestsTooDeep(data) && gjson.ValidBytes(data) })
+	text = unsafe.String(unsafe.SliceData(data), len(data))
+	valid = sync.OnceValue(func() bool { return isJSON(text) })
 	go valid()
-	return unsafe.String(unsafe.SliceData(data), len(data)), valid, nil
+	return text, valid, nil
 }
 
-func nestsTooDeep(json []byte) bool {
+var stringOrInfinity = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|Infinity`)
+
+// withJSONInfinity spells as a number what Python writes for YAML's .inf, which is not JSON.
+func withJSONInfinity(text string) string {
+	if !strings.Contains(text, "Infinity") {
+		return text
+	}
+	return stringOrInfinity.ReplaceAllStringFunc(text, func(token string) string {
+		if token == "Infinity" {
+			return "1e999"
+		}
+		return token
+	})
+}
+
+func isJSON(text string) bool { return !nestsTooDeep(text) && gjson.Valid(text) }
+
+func nestsTooDeep(json string) bool {
 	depth := 0
 	for i := 0; i < len(json) && depth <= maxJSONDepth; i++ {
 		switch json[i] {

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -161,8 +160,13 @@ func (p *Project) Snippet(source string) (*jinja.Template, error) {
 
 const maxCachedSnippets = 10_000
 
-var jinjaDelimiter = regexp.MustCompile(`\{[{%#]|[#}%]\}`)
-
 // HasJinja is dbt's test for whether a text needs rendering. Other text is
 // taken as it is, with its line endings.
-func HasJinja(text string) bool { return jinjaDelimiter.MatchString(text) }
+func HasJinja(text string) bool {
+	for _, delimiter := range [...]string{"{{", "{%", "{#", "}}", "%}", "#}"} {
+		if strings.Contains(text, delimiter) {
+			return true
+		}
+	}
+	return false
+}

@@ -45,17 +45,26 @@ func Load(path string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Manifest{Path: path, Sections: gjson.Parse(text).Map(), byID: map[string]*Node{}}
-	if err = m.readMetadata(); err == nil {
-		m.readNodes()
-	}
+	m, err := parse(path, text)
 	if !valid() {
-		return nil, fmt.Errorf("%s is cut short or is not JSON; run `dbt parse` to write it again", path)
+		if text = withJSONInfinity(text); !isJSON(text) {
+			return nil, fmt.Errorf("%s is cut short or is not JSON; run `dbt parse` to write it again", path)
+		}
+		m, err = parse(path, text)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return m, m.refuseCycles()
+}
+
+func parse(path, text string) (*Manifest, error) {
+	m := &Manifest{Path: path, Sections: gjson.Parse(text).Map(), byID: map[string]*Node{}}
+	if err := m.readMetadata(); err != nil {
+		return nil, err
+	}
+	m.readNodes()
+	return m, nil
 }
 
 // refuseCycles lets every walk of the DAG end. dbt parse writes a manifest without looking for them.

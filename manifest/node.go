@@ -31,6 +31,7 @@ type Node struct {
 
 	rawCode, compiledCode gjson.Result
 	meta, tags, fqn       gjson.Result
+	unrenderedConfig      gjson.Result
 	parentIDs             []string
 	children              []*Node
 	template              parsedTemplate
@@ -73,6 +74,8 @@ func readNode(id string, raw gjson.Result) *Node {
 			node.rawCode = value
 		case "compiled_code":
 			node.compiledCode = value
+		case "unrendered_config":
+			node.unrenderedConfig = value
 		case "meta":
 			node.meta = value
 		case "tags":

@@ -70,6 +70,7 @@ func Open(options Options) (*Project, error) {
 	if err := p.loadManifest(); err != nil {
 		return nil, err
 	}
+	p.vars = p.varsInEffect(p.settings, p.vars)
 	if p.Invocation = p.readInvocation(); p.Invocation != nil && p.UserVars == nil {
 		p.CommandVars = p.Invocation.Vars
 	}
@@ -152,11 +153,19 @@ func readProjectFiles(dir string) (settings, vars *jinja.Dict, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
-	// dbt refuses vars in both files, and before 1.12 it ignores vars.yml.
+	// dbt refuses vars in both files.
 	if vars = dictAt(settings, "vars"); vars.Len() == 0 {
 		vars = dictAt(varsFile, "vars")
 	}
 	return settings, vars, nil
+}
+
+// varsInEffect leaves out those of vars.yml where dbt is too old to read it.
+func (p *Project) varsInEffect(settings, vars *jinja.Dict) *jinja.Dict {
+	if p.DbtVersion.AtLeast(1, 12) {
+		return vars
+	}
+	return dictAt(settings, "vars")
 }
 
 // setting returns a top-level text of dbt_project.yml, rendered.
@@ -231,7 +240,7 @@ func (p *Project) readPackages() map[string]installedPackage {
 		dir := filepath.Join(home, entry.Name())
 		// A package that cannot be read counts as not installed, and its vars as unknown.
 		if settings, vars, err := readProjectFiles(dir); err == nil && text(at(settings, "name")) != p.ProjectName {
-			packages[text(at(settings, "name"))] = installedPackage{dir, settings, vars}
+			packages[text(at(settings, "name"))] = installedPackage{dir, settings, p.varsInEffect(settings, vars)}
 		}
 	}
 	return packages

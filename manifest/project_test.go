@@ -61,6 +61,25 @@ func TestVarScopes(t *testing.T) {
 	}
 }
 
+func TestVarsFileCountsFromTheReleaseThatReadsIt(t *testing.T) {
+	for version, want := range map[string]string{"1.11.7": "<nil>", "1.12.0": "1"} {
+		dir := testproject.Write(t, testproject.Files{"vars.yml": "vars: {a: 1}"})
+		testproject.Put(t, dir, testproject.Files{"target/manifest.json": strings.Replace(testproject.Read(t, dir, "target/manifest.json"), "1.11.7", version, 1)})
+		if got, _ := open(t, dir).Var("p", "a"); fmt.Sprint(got) != want {
+			t.Errorf("dbt %s: got %v, want %s", version, got, want)
+		}
+	}
+}
+
+func TestPythonsInfinityIsNoDamage(t *testing.T) {
+	dir := testproject.Write(t, nil, testproject.Model("a", "select 1", `"meta": {"limits": 0}`))
+	text := strings.ReplaceAll(testproject.Read(t, dir, "target/manifest.json"), `"limits":0`, `"limits": [Infinity, -Infinity, "\"Infinity"]`)
+	testproject.Put(t, dir, testproject.Files{"target/manifest.json": text})
+	if got := describeValue(manifest.FromJSON(open(t, dir).Node("model.p.a").Field("meta"))); got != `dict {'limits': [inf, -inf, '"Infinity']}` {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestDetection(t *testing.T) {
 	const readsVar, incremental = "select '{{ var('target_partition') }}'", `"materialized": "incremental"`
 	meta := func(keys string) string { return incremental + `, "meta": {"dbtpart": {` + keys + `}}` }

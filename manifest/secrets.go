@@ -1,8 +1,8 @@
 package manifest
 
 import (
-	"strconv"
 	"os"
+	"strconv"
 	"strings"
 )
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/tidwall/gjson"
 )
 
 // TemplatedConfig is a config that YAML sets with Jinja. The manifest holds
@@ -26,9 +27,8 @@ func (p *Project) TemplatedConfigs(node *Node) []TemplatedConfig {
 			configs = append(configs, TemplatedConfig{key, value, inSchema})
 		}
 	}
-	rendered := node.Config.Map()
-	for key, value := range node.Field("unrendered_config").All() {
-		if HasJinja(value.Raw) && value.Raw != rendered[key.Str].Raw {
+	for key, value := range node.unrenderedConfig.All() {
+		if HasJinja(value.Raw) && value.Raw != node.Config.Get(gjson.Escape(key.Str)).Raw {
 			add(key.Str, FromJSON(value), false)
 		}
 	}
