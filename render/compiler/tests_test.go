@@ -209,7 +209,6 @@ func BenchmarkScopedSuite(b *testing.B) {
 							b.Fatalf("%s: %+v, %v", test.Name, sql, err)
 						}
 						spent[sql.Scoped] += time.Since(start)
-						b.Log(test.Name, sql.Scoped, time.Since(start))
 					}
 				}
 			}
