@@ -24,7 +24,7 @@ type meta struct {
 	Writes               *partition.Margin
 }
 
-const metaKeys = "grain, column, begin, lookback, vars, env, reads, writes, timezone, week_start, run_at_column, enabled and scope"
+const metaKeys = "grain, column, begin, lookback, vars, env, reads, writes, timezone, week_start, run_at_column, batchable, ignore, enabled and scope"
 
 func readMeta(raw gjson.Result) (meta, error) {
 	var m meta
@@ -53,7 +53,11 @@ func readMeta(raw gjson.Result) (meta, error) {
 		case "writes":
 			m.Writes = new(partition.Margin)
 			*m.Writes, err = readMargin(value)
-		case "enabled", "scope":
+		case "ignore": // read by check
+			if value.Type != gjson.String && !value.IsArray() {
+				err = errors.New(": it must be a list of the rules of `dbtpart check`")
+			}
+		case "enabled", "scope", "batchable":
 			if !value.IsBool() {
 				err = errors.New(": it must be true or false")
 			}

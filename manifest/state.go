@@ -73,31 +73,44 @@ func (p *Project) Unbuilt(catalog func() *Catalog) {
 	}
 }
 
+// withKeys returns a JSON object with some keys overwritten or added.
+func withKeys(object gjson.Result, values map[string]any) (gjson.Result, error) {
+	var fields []string
+	for key, value := range object.All() {
+		if _, overwritten := values[key.Str]; !overwritten {
+			fields = append(fields, key.Raw+":"+value.Raw)
+		}
+	}
+	own, err := json.Marshal(values)
+	if err != nil || len(values) == 0 {
+		return object, err
+	}
+	return gjson.Parse("{" + strings.Join(append(fields, string(own[1:])), ",")), nil
+}
+
 // Reconfigure overwrites keys of a node's config. It is not safe for concurrent use.
-func (n *Node) Reconfigure(values map[string]any) error {
-	config := map[string]any{}
-	for key, value := range n.Config.All() {
-		config[key.Str] = json.RawMessage(value.Raw)
-	}
-	maps.Copy(config, values)
-	text, err := json.Marshal(config)
-	if err != nil {
-		return err
-	}
-	n.Config = gjson.ParseBytes(text)
+func (n *Node) Reconfigure(values map[string]any) (err error) {
+	n.Config, err = withKeys(n.Config, values)
 	n.Materialized = n.Config.Get("materialized").Str
-	return nil
+	return err
 }
 
 // Rename moves a node to another table. It is not safe for concurrent use.
 func (n *Node) Rename(path [3]string, rendered string) {
-	n.Database, n.Schema, n.Identifier, n.RelationName = path[0], path[1], path[2], rendered
-	for key, name := range map[string]string{"database": path[0], "schema": path[1], "alias": path[2], "relation_name": rendered} {
+	if path == [3]string{n.Database, n.Schema, n.Identifier} {
+		return
+	}
+	names := map[string]any{}
+	for key, name := range map[string]string{"database": path[0], "schema": path[1], "alias": path[2], "identifier": path[2], "relation_name": rendered} {
 		if n.Field(key).Type == gjson.String {
-			quoted, _ := json.Marshal(name)
-			n.fields.byName[key] = gjson.ParseBytes(quoted)
+			names[key] = name
 		}
 	}
+	if n.Database, n.Schema, n.Identifier = path[0], path[1], path[2]; n.RelationName != "" {
+		n.RelationName = rendered
+	}
+	n.JSON, _ = withKeys(n.JSON, names) // strings always encode
+	n.fields.byName = n.JSON.Map()
 }
 
 // dbtFolders maps each setting that names folders which dbt parses to its default.

@@ -25,13 +25,6 @@ func (r *Rewriter) IsPartitionVar(name string) bool {
 	return r.readsAny([]string{name}, []string{name})
 }
 
-// Traced evaluates a partition's SELECT, and tells which inputs that read.
-func (r *Rewriter) Traced(model *manifest.Partitioned, window partition.Window) (string, dbtcontext.Trace, error) {
-	var trace dbtcontext.Trace
-	sql, err := r.Engine.Select(model.Node, r.inputsAt(model, window, true), &trace)
-	return sql, trace, err
-}
-
 // Replay evaluates a model as dbt did when it compiled the manifest. Where dbt's
 // partition vars were not recorded, they are taken for the partition that holds at.
 func (r *Rewriter) Replay(model *manifest.Partitioned, at, now time.Time, tableExists bool) (string, dbtcontext.Trace, error) {
@@ -48,21 +41,19 @@ func (r *Rewriter) Replay(model *manifest.Partitioned, at, now time.Time, tableE
 // environment, the clock or the partition, with their values under this rewriter's.
 // The manifest has the values of whoever called dbt. Model is nil for an unpartitioned node.
 func (r *Rewriter) Reparsed(node *manifest.Node, model *manifest.Partitioned) map[string]any {
-	c := &modelConfig{rewriter: r, node: node, templated: r.Project.TemplatedConfigs(node)}
-	calendar := partition.Calendar{Grain: partition.Hour}
-	if model != nil {
-		c.places, calendar = model.Reach.ConfigCalls, model.Calendar
-	} else {
-		c.places = r.Project.Reach(node).ConfigCalls
+	if model == nil {
+		model = &manifest.Partitioned{Node: node, Reach: r.Project.Reach(node)}
+		model.Grain = partition.Hour
 	}
-	settings, trace, err := c.evaluate(r.inputsAt(model, calendar.At(trialTimes[0]), true))
+	c := r.newModelConfig(node, model.Reach)
+	settings, trace, err := c.evaluate(r.inputsAt(model, model.At(trialTimes[0]), true))
 	personal := trace.Target || trace.Clock || trace.Invocation || len(trace.Envs) > 0
 	if err != nil || (!personal && !r.readsAny(trace.Vars, nil)) {
 		return nil
 	}
 	later := jinja.NewDict()
 	if !personal {
-		if later, _, err = c.evaluate(r.inputsAt(model, calendar.At(trialTimes[1]), true)); err != nil {
+		if later, _, err = c.evaluate(r.inputsAt(model, model.At(trialTimes[1]), true)); err != nil {
 			return nil
 		}
 	}

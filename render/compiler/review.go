@@ -11,9 +11,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/dbtpart/dbtpart/manifest"
+	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/rewrite/scope"
 )
 
 // FromState prepares every model of a manifest that is taken as it is, however stale.
@@ -32,6 +34,11 @@ func InParallel(count int, work func(i int) error) error { return inParallel(cou
 
 // HasSelectors reports whether --select narrowed the project.
 func (p *Project) HasSelectors() bool { return len(p.options.Select) > 0 }
+
+// Stored returns a test as compile writes it: with a placeholder for the moment at which the run began.
+func (t *Test) Stored(windows []partition.Window) (TestSQL, error) {
+	return t.within(t.table.scopeOf(Written{Windows: windows}, func(*scope.Stamp) string { return scope.SincePlaceholder }), windows)
+}
 
 // Viewpoint is all that differs between two people who call dbt on the same
 // sources. Two projects that are seen from one differ only by their sources.
@@ -171,18 +178,14 @@ func (p *Project) rename(nodes []*manifest.Node, view Viewpoint) {
 			case moved[n].Path[i] == "":
 			case node.Kind != "source":
 				moved[n].Path[i] = p.modelName(node, i, home[i], known)
-			case i != dbtcontext.Identifier:
+			default:
 				moved[n].Path[i] = p.sourceName(node, i, cmp.Or(known, home[i]), recorded)
 			}
 		}
 		return nil
 	})
 	for n, node := range nodes {
-		if rendered := moved[n].Render(); node.RelationName != "" {
-			node.Rename(moved[n].Path, rendered)
-		} else {
-			node.Rename(moved[n].Path, "")
-		}
+		node.Rename(moved[n].Path, moved[n].Render())
 	}
 }
 
@@ -218,9 +221,16 @@ func (p *Project) modelName(node *manifest.Node, part int, home, known string) s
 }
 
 func (p *Project) sourceName(node *manifest.Node, part int, fallback, recordedDatabase string) string {
-	own, declared := pathOf(node)[part], node.Field("unrendered_"+nameParts[part])
-	if manifest.HasJinja(declared.Str) {
-		name, personal, err := p.Rewriter.SourceSetting(node, declared.Str)
+	key := [3]string{"database", "schema", "identifier"}[part]
+	own, declared := pathOf(node)[part], node.Field("unrendered_"+key)
+	source := declared.Str
+	for _, written := range p.SourceNames(node) {
+		if written.Key == key && !declared.Exists() { // the manifest keeps no Jinja of an identifier, and before dbt 1.9 none at all
+			source, _ = jinja.AsString(written.Value)
+		}
+	}
+	if manifest.HasJinja(source) {
+		name, personal, err := p.Rewriter.SourceSetting(node, source)
 		switch {
 		case personal && err == nil:
 			return name

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"github.com/dbtpart/dbtpart/manifest"
+	"github.com/dbtpart/dbtpart/render/diff"
+)
+
+func init() { moreCommands = append(moreCommands, diffCommand) }
+
+func diffCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "diff",
+		Usage: "Show what a change does to the SQL that will run",
+		Description: `It needs no warehouse, and exits with 1 when there is a difference. With no range,
+it tries fixed partitions that include midnight, month end and year end.
+
+Examples:
+
+   dbtpart diff --state prod-artifacts/
+   dbtpart diff --state prod-artifacts/ --start 2022-12-01 --end 2022-12-31 --output markdown
+   dbtpart diff --snapshot dbtpart_snapshot --update`,
+		Flags: rangeFlags(
+			&cli.StringFlag{Name: "state", EnvVars: dbtVariables("STATE"), Usage: "compare with the manifest at `PATH`, a file or its folder"},
+			&cli.StringFlag{Name: "snapshot", Usage: "compare with the committed snapshot in `DIR`"},
+			&cli.BoolFlag{Name: "update", DisableDefaultText: true, Usage: "then write the snapshot anew"},
+			&cli.StringFlag{Name: "as-target", Usage: "let Jinja read `NAME` as target.name, on both sides"},
+			parseFlag(), outputFlag("text", "markdown", "json", "patch"),
+		),
+		Action: showDiff,
+	}
+}
+
+func showDiff(c *cli.Context) error {
+	state, snapshot, update := c.String("state"), c.String("snapshot"), c.Bool("update")
+	if snapshot != "" && (state == os.Getenv("DBT_STATE") || state == os.Getenv("DBT_ENGINE_STATE")) {
+		state = "" // it was set for dbt
+	}
+	switch {
+	case (state == "") == (snapshot == ""):
+		return errors.New("give either --state, with a manifest or its folder, or --snapshot, with a folder")
+	case update && snapshot == "":
+		return errors.New("--update writes a snapshot; name its folder with --snapshot")
+	}
+	review, err := beginReview(c)
+	if err != nil {
+		return err
+	}
+	openState := sync.OnceValues(func() (*manifest.Project, error) {
+		return manifest.OpenState(review.path(state, ""), review.options.Options)
+	})
+	if state != "" {
+		go openState() //nolint:errcheck // the later call has the result
+	}
+	if state != "" && c.Bool("parse") {
+		_, _ = openState() // before dbt writes over it, should it be the project's own
+	}
+	project, err := review.open()
+	if err != nil {
+		return err
+	}
+	options := diff.Options{Range: review.span, AsTarget: c.String("as-target"), Patch: c.String("output") == "patch"}
+	var report *diff.Report
+	if state == "" {
+		snapshot = review.path(snapshot, diff.SnapshotFile)
+		report, err = diff.AgainstSnapshot(project, snapshot, update, options)
+	} else if earlier, failure := openState(); failure != nil {
+		err = failure
+	} else {
+		report, err = diff.AgainstState(project, earlier, options)
+	}
+	if err != nil {
+		return err
+	}
+	switch err := printDiff(c, report); {
+	case err != nil:
+		return err
+	case update:
+		fmt.Fprintln(c.App.ErrWriter, "Wrote the snapshot to "+snapshot)
+	case report.Differs() && state == "":
+		return exit{exitFailed, "if this is meant, repeat the command with --update, and commit " + filepath.ToSlash(snapshot)}
+	case report.Differs():
+		return exit{code: exitFailed}
+	}
+	return nil
+}
+
+func printDiff(c *cli.Context, report *diff.Report) (err error) {
+	switch out := c.App.Writer; c.String("output") {
+	case "json":
+		err = printJSON(out, report)
+	case "markdown":
+		_, err = io.WriteString(out, report.Markdown())
+	case "patch":
+		_, err = io.WriteString(out, report.Patch())
+	default:
+		file, isFile := out.(*os.File)
+		_, err = io.WriteString(out, report.Text(isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"))
+	}
+	return err
+}
