@@ -36,6 +36,7 @@ type Partitioned struct {
 	Reads       map[*Node]partition.Margin
 	Writes      *partition.Margin // nil when the model may write anywhere
 	RunAtColumn string
+	Batchable   bool // one query over several partitions gives the rows of each
 	// Err says what the model must declare before it can be compiled.
 	Err error
 }
@@ -109,7 +110,16 @@ func (p *Project) describe(model *Partitioned) error {
 	if err = p.bindVars(model, declared); err == nil {
 		err = requireDistinctValues(model)
 	}
-	return errors.Join(err, resolveReads(model, declared))
+	return errors.Join(err, resolveReads(model, declared), resolveBatchable(model))
+}
+
+func resolveBatchable(model *Partitioned) error {
+	model.Batchable = model.Meta().Get("batchable").Bool()
+	namesEnd := func(binding Binding) bool { return binding.Format.NamesEnd() }
+	if bindings := slices.Concat(model.Vars, model.Env); model.Batchable && len(bindings) > 0 && !slices.ContainsFunc(bindings, namesEnd) {
+		return errors.New("meta.dbtpart.batchable needs a var that says where the window ends; add one with {end} or {last} to meta.dbtpart.vars")
+	}
+	return nil
 }
 
 // requireDistinctValues refuses vars under which neighbouring partitions would be the same write.

@@ -207,3 +207,8 @@ func GuessFormat(example string, grain Grain) Format {
 	}
 	return DefaultFormat(grain)
 }
+
+// NamesEnd reports whether the value tells where a window ends.
+func (f Format) NamesEnd() bool {
+	return slices.ContainsFunc(f.pieces, func(p piece) bool { return p.edge == "end" || p.edge == "last" })
+}

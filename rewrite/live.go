@@ -8,6 +8,7 @@ import (
 
 	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
+	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // Execute readies the rewriter for SQL that is about to run: it has an
@@ -15,6 +16,20 @@ import (
 // Call it before Prepare.
 func (r *Rewriter) Execute(invocationID string, tables dbtcontext.Tables) {
 	r.invocationID, r.settings.Tables = invocationID, tables
+}
+
+// OtherVars returns the command line's vars that name no partition, as YAML, or "".
+func (r *Rewriter) OtherVars() string {
+	others := jinja.NewDict()
+	for name, value := range r.Project.CommandVars.All() {
+		if text, _ := jinja.AsString(name); !r.readsAny([]string{text}, nil) {
+			_ = others.Set(name, value) // it was a key already
+		}
+	}
+	if others.Len() == 0 {
+		return ""
+	}
+	return flowYAML(others)
 }
 
 // Fingerprint identifies the logic of a partition: its SELECT, but for the

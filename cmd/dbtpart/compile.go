@@ -27,12 +27,10 @@ Examples:
    dbtpart compile --start 2022-12-16 --end 2022-12-17
    dbtpart compile -s fct_impressions+ --partition 2022-12-16T10
    dbtpart compile --vars '{target_partition: "2022-12-16T10:00"}'`,
-		Flags: rangeFlags(
+		Flags: rangeFlags(append(sinceFlags(),
 			&cli.StringFlag{Name: "out", Usage: "write to `DIR`", DefaultText: "target/dbtpart"},
 			&cli.BoolFlag{Name: "first-run", Category: timeCategory, DisableDefaultText: true, Usage: "with no --start, start at each model's begin"},
-			&cli.StringFlag{Name: "since", Category: testCategory, Usage: "scope dbt's tests to the rows stamped since `TIME`", DefaultText: "this call"},
-			&cli.DurationFlag{Name: "test-window", Category: testCategory, Usage: "the same, since `DURATION` before this call, such as 1h", DefaultText: "0s"},
-		),
+		)...),
 		Action: compile,
 	}
 }
@@ -77,7 +75,15 @@ func compile(c *cli.Context) (err error) {
 	return err
 }
 
-const testCategory = "Tests:"
+func sinceFlags() []cli.Flag {
+	const category = "Tests:"
+	return []cli.Flag{
+		&cli.StringFlag{Name: "since", Category: category, Usage: "scope tests to the rows stamped since `TIME`", DefaultText: "the start of the run"},
+		&cli.DurationFlag{Name: "test-window", Category: category, Usage: "the same, since `DURATION` before this call, such as 1h", DefaultText: "0s"},
+	}
+}
+
+const boundLayout = "2006-01-02T15:04Z07:00"
 
 // readRunStart reads the real clock: --as-of moves the partitions, and not the time at which rows are stamped.
 func readRunStart(c *cli.Context) (compiler.RunStart, error) {
@@ -114,8 +120,7 @@ func printCompiled(c *cli.Context, plan *compiler.Plan, report *compiler.Report,
 		if report.Counts[i] == 0 {
 			row[4] = "no partition of it has ended in this range"
 		} else {
-			const layout = "2006-01-02T15:04Z07:00"
-			row[1], row[2] = plan.Spans[i].Start.Format(layout), plan.Spans[i].End.Format(layout)
+			row[1], row[2] = plan.Spans[i].Start.Format(boundLayout), plan.Spans[i].End.Format(boundLayout)
 		}
 		rows = append(rows, row)
 	}

@@ -38,8 +38,12 @@ const timeCategory = "Time:"
 func partitionFlags(own ...cli.Flag) []cli.Flag {
 	return projectFlags(append(own,
 		&cli.StringFlag{Name: "partition", Aliases: []string{"p"}, Category: timeCategory, Usage: "the one partition that holds `TIME`"},
-		&cli.StringFlag{Name: "as-of", Category: timeCategory, Usage: "take `TIME` for now"},
+		asOfFlag(),
 	)...)
+}
+
+func asOfFlag() cli.Flag {
+	return &cli.StringFlag{Name: "as-of", Category: timeCategory, Usage: "take `TIME` for now"}
 }
 
 func rangeFlags(own ...cli.Flag) []cli.Flag {

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/urfave/cli/v2"
+
+	"github.com/dbtpart/dbtpart/runner"
+)
+
+// reporter shows a run as it goes: a bar on a terminal, and a line for each event elsewhere.
+type reporter struct {
+	results, progress io.Writer
+	command           string
+	asJSON, dryRun    bool
+	terminal          bool
+	paint             painter
+
+	bar          *progressbar.ProgressBar
+	planned, met int
+}
+
+func newReporter(c *cli.Context) *reporter {
+	return &reporter{
+		results: c.App.Writer, progress: c.App.ErrWriter, command: c.Command.Name, dryRun: c.Bool("dry-run"),
+		asJSON: c.String("log-format") == "json", terminal: isTerminal(c.App.ErrWriter), paint: painterFor(c.App.Writer),
+	}
+}
+
+func (r *reporter) event(e runner.Event) {
+	switch {
+	case r.asJSON:
+		_ = json.NewEncoder(r.results).Encode(e) // a closed pipe must not stop a backfill half way
+	case e.Kind == runner.NoteEvent:
+		r.line(e.Message)
+	case e.Kind == runner.PlanEvent:
+		r.planned += e.Partitions
+		line := fmt.Sprintf("%s: %s, %s to %s", e.Model, count(e.Partitions, "partition"), e.Start.Format(boundLayout), e.End.Format(boundLayout))
+		if e.Message != "" {
+			line += "; " + e.Message
+		}
+		if r.dryRun {
+			fmt.Fprintln(r.results, line)
+		} else {
+			r.line(line)
+		}
+	case r.dryRun:
+		fmt.Fprintf(r.results, "  %s %s\n", e.Model, e.Partition)
+	default:
+		r.outcome(e)
+	}
+}
+
+func (r *reporter) outcome(e runner.Event) {
+	if e.Kind == runner.PartitionEvent {
+		r.met += e.Partitions
+	}
+	wentWell := slices.Contains([]runner.State{runner.Done, runner.Empty, runner.Open, runner.TestPass}, e.State)
+	switch {
+	case e.Kind == runner.TestEvent && wentWell && r.command != "test":
+	case !r.terminal && e.Kind == runner.PartitionEvent:
+		r.line(fmt.Sprintf("%d of %d %s", r.met, r.planned, describeEvent(e)))
+	case !r.terminal || r.planned == 0 || (!wentWell && e.State != runner.Skipped):
+		r.line(describeEvent(e))
+	}
+	if !r.terminal || r.planned == 0 {
+		return
+	}
+	if r.bar == nil {
+		r.bar = progressbar.NewOptions(r.planned, progressbar.OptionSetWriter(r.progress), progressbar.OptionShowCount(),
+			progressbar.OptionSetPredictTime(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetWidth(24),
+			progressbar.OptionClearOnFinish())
+	}
+	r.bar.ChangeMax(r.planned)
+	_ = r.bar.Set(r.met)
+}
+
+func (r *reporter) line(text string) {
+	r.clear()
+	fmt.Fprintln(r.progress, text)
+}
+
+func (r *reporter) clear() {
+	if r.bar != nil {
+		_ = r.bar.Clear()
+	}
+}
+
+func describeEvent(e runner.Event) string {
+	words := slices.DeleteFunc([]string{strings.ToUpper(string(e.State)), e.Test, e.Model, e.Partition}, func(word string) bool { return word == "" })
+	var details []string
+	if noun := "row"; e.Rows != nil {
+		if e.Kind == runner.TestEvent {
+			noun = "failure"
+		}
+		details = append(details, count(int(*e.Rows), noun))
+	}
+	if e.Scoped {
+		details = append(details, "scoped")
+	}
+	if e.ByDbt {
+		details = append(details, "by dbt")
+	}
+	if e.Seconds > 0 {
+		details = append(details, fmt.Sprintf("%.2fs", e.Seconds))
+	}
+	if len(details) > 0 {
+		words = append(words, "["+strings.Join(details, ", ")+"]")
+	}
+	if text := strings.Join(words, " "); e.Message != "" {
+		return text + ": " + e.Message
+	}
+	return strings.Join(words, " ")
+}
+
+// maxProblems keeps the summary on one screen; each was also reported as it happened.
+const maxProblems = 10
+
+func (r *reporter) summary(s *runner.Summary, took time.Duration) {
+	if r.asJSON {
+		_ = json.NewEncoder(r.results).Encode(struct {
+			Kind string `json:"event"`
+			*runner.Summary
+			Total   int     `json:"total"`
+			Seconds float64 `json:"seconds"`
+		}{"summary", s, s.Total(), took.Seconds()})
+		return
+	}
+	switch {
+	case r.dryRun:
+		fmt.Fprintf(r.results, "\nWould run %s. Nothing was written.\n", count(r.planned, "partition"))
+		return
+	case s.Total() == 0:
+		fmt.Fprintln(r.results, "Nothing to "+r.command+".")
+		return
+	}
+	fmt.Fprintf(r.results, "\nFinished in %.2fs.\n", took.Seconds())
+	for _, problem := range s.Problems[:min(len(s.Problems), maxProblems)] {
+		fmt.Fprintln(r.results, "  "+r.paint(stateColours[problem.State], strings.ReplaceAll(describeEvent(problem), "\n", "\n    ")))
+	}
+	if more := len(s.Problems) - maxProblems; more > 0 {
+		fmt.Fprintf(r.results, "  and %d more\n", more)
+	}
+	if s.Stopped != "" {
+		fmt.Fprintln(r.results, "Stopped early: "+s.Stopped+".")
+	}
+	if r.planned > 0 && (s.Skip > 0 || slices.ContainsFunc(s.Problems, func(e runner.Event) bool { return e.State == runner.Failed })) {
+		fmt.Fprintln(r.results, "`dbtpart retry` runs the partitions that are left.")
+	}
+	fmt.Fprintf(r.results, "Done. PASS=%d WARN=%d ERROR=%d SKIP=%d TOTAL=%d\n", s.Pass, s.Warn, s.Error, s.Skip, s.Total())
+}

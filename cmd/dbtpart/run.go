@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/dbtpart/dbtpart/render/compiler"
+	"github.com/dbtpart/dbtpart/runner"
+)
+
+func init() {
+	moreCommands = append(moreCommands, runCommand, buildCommand, testCommand, retryCommand, statusCommand)
+}
+
+const executionCategory = "Execution:"
+
+func toggle(name, usage string, variables ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Category: executionCategory, DisableDefaultText: true, Usage: usage, EnvVars: variables}
+}
+
+func choice(name, usage string, choices ...string) *cli.StringFlag {
+	return &cli.StringFlag{Name: name, Category: executionCategory, Usage: usage, Action: func(_ *cli.Context, value string) error {
+		if !slices.Contains(choices, value) {
+			return fmt.Errorf("--%s takes %s, not %q", name, strings.Join(choices, " or "), value)
+		}
+		return nil
+	}}
+}
+
+func atLeastOne(name string, limit int) func(*cli.Context, int) error {
+	return func(_ *cli.Context, value int) error {
+		if value < 1 || value > limit {
+			return fmt.Errorf("--%s takes a number from 1 to %d, not %d", name, limit, value)
+		}
+		return nil
+	}
+}
+
+func viaFlag() cli.Flag {
+	return choice("via", "connect `HOW`: direct (PostgreSQL, DuckDB) or dbt", runner.Direct, runner.ViaDbt)
+}
+
+func executionFlags(own ...cli.Flag) []cli.Flag {
+	return append(own, viaFlag(),
+		&cli.IntFlag{Name: "threads", Category: executionCategory, Usage: "run `N` steps at once", DefaultText: "the profile's",
+			Action: atLeastOne("threads", runner.MaxThreads)},
+		&cli.BoolFlag{Name: "fail-fast", Aliases: []string{"x"}, Category: executionCategory, DisableDefaultText: true,
+			EnvVars: dbtVariables("FAIL_FAST"), Usage: "stop at the first failure"},
+		toggle("warn-error", "fail a test that warns", dbtVariables("WARN_ERROR")...),
+		choice("log-format", "report as `FORMAT`: text, or json for one object a line", "text", "json"),
+	)
+}
+
+func writeFlags(own ...cli.Flag) []cli.Flag {
+	return executionFlags(append(own,
+		toggle("dry-run", "print what would run, and write nothing"),
+		choice("on-empty", "when a partition that has rows comes out empty, `DO` clear or keep; by default it fails", runner.ClearWhenEmpty, runner.KeepWhenEmpty),
+		&cli.IntFlag{Name: "batch", Category: executionCategory, Usage: "cover `N` partitions in one query, for models that are batchable",
+			Value: 1, Action: atLeastOne("batch", 100_000)},
+	)...)
+}
+
+func runFlags() []cli.Flag {
+	return rangeFlags(writeFlags(
+		&cli.BoolFlag{Name: "full-refresh", Aliases: []string{"f"}, Category: executionCategory, DisableDefaultText: true, Usage: "rebuild each table from its begin"},
+		&cli.BoolFlag{Name: "missing", Category: timeCategory, DisableDefaultText: true, Usage: "take the partitions that are missing, failed or left open"},
+		&cli.BoolFlag{Name: "stale", Category: timeCategory, DisableDefaultText: true, Usage: "take those that are older than their inputs"},
+		&cli.BoolFlag{Name: "changed", Category: timeCategory, DisableDefaultText: true, Usage: "take those that earlier logic built"},
+	)...)
+}
+
+func runCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "run",
+		Usage: "Build partitions in the warehouse",
+		Description: `With no range, it takes the latest partitions, and what earlier runs missed or left open.
+
+Examples:
+
+   dbtpart run
+   dbtpart run --start 2022-12-01 --end 2023-01-01 --threads 8
+   dbtpart run -s fct_impressions+ --partition 2022-12-16T10
+   dbtpart run --missing --dry-run`,
+		Flags:  runFlags(),
+		Action: executing(runner.Run),
+	}
+}
+
+func buildCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "build",
+		Usage: "Build partitions, and test each before it is committed",
+		Description: `It takes the flags of run.
+
+Examples:
+
+   dbtpart build
+   dbtpart build --start 2022-12-16 --end 2022-12-17`,
+		Flags:  runFlags(),
+		Action: executing(runner.Run),
+	}
+}
+
+func testCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "test",
+		Usage: "Run the partitioned models' tests on the rows that were written",
+		Description: `With no range, it takes what dbtpart wrote and has not passed yet, and the last run's partitions.
+
+Examples:
+
+   dbtpart test
+   dbtpart test -s fct_impressions --partition 2022-12-16T10
+   dbtpart test --test-window 1h`,
+		Flags:  rangeFlags(executionFlags(sinceFlags()...)...),
+		Action: executing(runner.Test),
+	}
+}
+
+func retryCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "retry",
+		Usage: "Run the partitions that failed or never ran, however long ago",
+		Description: `It repeats the vars of the call that planned them, and its tests if that was a build.
+
+Examples:
+
+   dbtpart retry
+   dbtpart retry -s enriched_sale --on-empty clear`,
+		Flags:  projectFlags(writeFlags(asOfFlag())...),
+		Action: executing(runner.Retry),
+	}
+}
+
+func executing(work func(context.Context, *compiler.Project, runner.Options) (*runner.Summary, error)) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		began := time.Now()
+		project, span, err := openProject(c)
+		if err != nil {
+			return err
+		}
+		report := newReporter(c)
+		options := runner.Options{
+			Range: span, Missing: c.Bool("missing"), Stale: c.Bool("stale"), Changed: c.Bool("changed"), Batch: c.Int("batch"),
+			Via: c.String("via"), Threads: c.Int("threads"), Tests: c.Command.Name == "build", WarnError: c.Bool("warn-error"),
+			FullRefresh: c.Bool("full-refresh"), FailFast: c.Bool("fail-fast"), OnEmpty: c.String("on-empty"), DryRun: c.Bool("dry-run"),
+			Report: report.event,
+		}
+		if start, err := readRunStart(c); err != nil {
+			return err
+		} else if start.Given {
+			options.Since = start.Since
+		}
+		summary, err := work(c.Context, project, options)
+		report.clear()
+		if summary == nil || (err != nil && summary.Total() == 0) {
+			return err
+		}
+		report.summary(summary, time.Since(began))
+		if err == nil && (summary.Error > 0 || summary.Stopped != "") {
+			return exit{code: exitFailed}
+		}
+		return err
+	}
+}

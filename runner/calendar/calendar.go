@@ -1,0 +1,96 @@
+// Package calendar draws the status of partitions, for a terminal or as a web page.
+package calendar
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/runner"
+)
+
+// row is a day of hours, a month of days, or a year of weeks or months. A cell
+// is nil outside the range.
+type row struct {
+	Label string
+	Cells []*runner.PartitionStatus
+}
+
+// place returns a partition's row and its column in that row.
+func place(grain partition.Grain, start time.Time) (string, int) {
+	switch grain {
+	case partition.Hour:
+		return start.Format(time.DateOnly), start.Hour()
+	case partition.Day:
+		return start.Format("2006-01"), start.Day() - 1
+	case partition.Week:
+		return start.Format("2006"), (start.YearDay() - 1) / 7
+	case partition.Month:
+		return start.Format("2006"), int(start.Month()) - 1
+	}
+	return strconv.Itoa(start.Year()/10*10) + "s", start.Year() % 10
+}
+
+// columns returns the heading of each column.
+func columns(grain partition.Grain) []string {
+	count := map[partition.Grain]int{partition.Hour: 24, partition.Day: 31, partition.Week: 53, partition.Month: 12, partition.Year: 10}[grain]
+	headings := make([]string, count)
+	for i := range headings {
+		if headings[i] = strconv.Itoa(i + 1); grain == partition.Hour || grain == partition.Year {
+			headings[i] = strconv.Itoa(i)
+		}
+	}
+	return headings
+}
+
+func rowsOf(model runner.ModelStatus) []row {
+	var rows []row
+	for i := range model.Partitions {
+		label, column := place(model.Grain, model.Partitions[i].Start)
+		if len(rows) == 0 || rows[len(rows)-1].Label != label {
+			rows = append(rows, row{Label: label})
+		}
+		// The hour that a clock change repeats takes the next column.
+		last := &rows[len(rows)-1]
+		last.Cells = append(last.Cells, make([]*runner.PartitionStatus, max(column-len(last.Cells), 0))...)
+		last.Cells = append(last.Cells, &model.Partitions[i])
+	}
+	return rows
+}
+
+var states = []runner.State{runner.Done, runner.Empty, runner.Open, runner.Failed, runner.Missing}
+
+// tally sums a model up in words.
+func tally(model runner.ModelStatus) string {
+	var parts []string
+	add := func(n int, what string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, what))
+		}
+	}
+	for _, state := range states {
+		add(model.Counts[state], string(state))
+	}
+	where := func(applies func(*runner.PartitionStatus) bool) (n int) {
+		for i := range model.Partitions {
+			if applies(&model.Partitions[i]) {
+				n++
+			}
+		}
+		return n
+	}
+	add(where(func(p *runner.PartitionStatus) bool { return p.Stale }), "older than their inputs")
+	add(where(func(p *runner.PartitionStatus) bool { return p.Changed }), "built by earlier logic")
+	add(where(failsTests), "failing tests")
+	add(where(func(p *runner.PartitionStatus) bool { return p.Pending }), "waiting for a retry")
+	if len(parts) == 0 {
+		return "nothing built yet"
+	}
+	return strings.Join(parts, ", ")
+}
+
+func failsTests(p *runner.PartitionStatus) bool {
+	return p.State != runner.Failed && (p.Tests == string(runner.TestFail) || p.Tests == string(runner.TestError))
+}

@@ -1,0 +1,118 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/render/compiler"
+)
+
+// refreshes reports whether --full-refresh applies to a model.
+func (s *session) refreshes(model *compiler.Model) bool {
+	return s.FullRefresh && model.Partitioned != nil && model.Config.Get("full_refresh").Type != gjson.False
+}
+
+func (s *session) refuseOptions() error {
+	if s.FullRefresh && (s.Missing || s.Stale || s.Changed) {
+		return errors.New("--full-refresh rebuilds every partition; leave out --missing, --stale and --changed")
+	}
+	var problems []error
+	for _, model := range s.graph.Models {
+		switch {
+		case !s.refreshes(model):
+		case s.graph.HasRange(model):
+			problems = append(problems, fmt.Errorf("%s: --full-refresh with a range would drop every partition outside it, so nothing was changed; "+
+				"leave out --full-refresh to replace the range, or leave out the range to rebuild from begin", model.Label))
+		case model.Partitioned.Begin.IsZero() && !model.Partitioned.Reach.Incremental:
+			problems = append(problems, fmt.Errorf("%s: --full-refresh would leave only the latest partition, so nothing was changed; "+
+				"say where its history starts with meta={'dbtpart': {'begin': '2022-12-01'}}", model.Label))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// chooseWindows returns what was asked for; with no range, also what earlier runs left undone.
+func (s *session) chooseWindows(ctx context.Context) ([][]partition.Window, error) {
+	for _, model := range s.graph.Models {
+		if model.Partitioned == nil {
+			continue
+		}
+		table, err := s.table(ctx, s.relationOf(model))
+		if err != nil {
+			return nil, err
+		}
+		span := s.graph.Ranges[model]
+		span.FirstRun = table == nil || table.IsView || s.refreshes(model)
+		s.graph.Ranges[model] = span
+	}
+	var problem error
+	horizon := func(model *compiler.Model) time.Time {
+		end, err := s.builtUntil(ctx, model)
+		problem = errors.Join(problem, err)
+		return end
+	}
+	windows := make([][]partition.Window, len(s.graph.Models))
+	var err error
+	if !s.Missing && !s.Stale && !s.Changed {
+		if windows, err = s.graph.Windows(horizon); err != nil {
+			return nil, err
+		}
+	}
+	extra, err := s.undone(ctx, windows)
+	if err == nil && slices.ContainsFunc(extra, func(windows []partition.Window) bool { return len(windows) > 0 }) {
+		// What was built on a gap is wrong once the gap is filled.
+		err = s.graph.Restate(extra, horizon)
+	}
+	for i, model := range s.graph.Models {
+		if len(extra) > i && len(extra[i]) > 0 {
+			windows[i] = slices.SortedFunc(slices.Values(append(windows[i], extra[i]...)), func(a, b partition.Window) int { return a.Start.Compare(b.Start) })
+			windows[i] = slices.CompactFunc(windows[i], func(a, b partition.Window) bool { return a.Start.Equal(b.Start) })
+			if len(windows[i]) > partition.MaxPartitionsPerModel {
+				err = fmt.Errorf("%s lacks more than %d partitions; give --start and --end", model.Label, partition.MaxPartitionsPerModel)
+			}
+		}
+	}
+	for _, assumption := range s.graph.Assumptions {
+		s.note(assumption)
+	}
+	return windows, errors.Join(err, problem)
+}
+
+// undone returns the partitions that --missing, --stale or --changed ask for,
+// or else those that a scheduled run must catch up on, beyond asked.
+func (s *session) undone(ctx context.Context, asked [][]partition.Window) ([][]partition.Window, error) {
+	filtered := s.Missing || s.Stale || s.Changed
+	extra := make([][]partition.Window, len(s.graph.Models))
+	for i, model := range s.graph.Models {
+		if model.Partitioned == nil || (!filtered && (s.graph.HasRange(model) || s.graph.Ranges[model].FirstRun)) {
+			continue
+		}
+		status, err := s.statusOf(ctx, i, survey{sinceBegin: filtered, stale: s.Stale, changed: s.Changed})
+		if err != nil {
+			return nil, err
+		}
+		if s.Missing && status.Start.IsZero() {
+			return nil, fmt.Errorf("%s: --missing cannot tell where its history starts; give --start, or add meta={'dbtpart': {'begin': '2022-12-01'}}", model.Label)
+		}
+		for _, p := range status.Partitions {
+			isGap := p.State == Missing || p.State == Failed || p.State == Open
+			wanted := (s.Stale && p.Stale) || (s.Changed && p.Changed) || (s.Missing && isGap)
+			if !filtered {
+				wanted = (isGap || p.Pending) && (len(asked[i]) == 0 || p.Start.Before(asked[i][0].Start))
+			}
+			if wanted {
+				extra[i] = append(extra[i], partition.Window{Start: p.Start, End: p.End})
+			}
+		}
+		if !filtered && len(extra[i]) > 0 {
+			s.note(fmt.Sprintf("%s: catching up on %d partitions that earlier runs missed or left open, from %s", model.Label, len(extra[i]), model.Partitioned.Calendar.Name(extra[i][0].Start)))
+		}
+	}
+	return extra, nil
+}

@@ -1,0 +1,118 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dbtpart/dbtpart/manifest"
+	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/render"
+	"github.com/dbtpart/dbtpart/render/compiler"
+)
+
+// Retry replays the windows that the ledger holds as failed or never run, with
+// the vars of the call that planned them, and with tests if that had them.
+func Retry(ctx context.Context, project *compiler.Project, options Options) (*Summary, error) {
+	calls, err := owedCalls(ctx, project, options)
+	total := &Summary{}
+	for _, call := range calls {
+		replayed, own := project, options
+		if call.Vars != project.Rewriter.OtherVars() && project.UserVars == nil {
+			if strings.Contains(call.Vars, manifest.Masked) {
+				return total, errors.New("the vars of the run to retry held a secret, which the ledger does not keep; give them again with --vars")
+			}
+			if replayed, err = project.Reopen(func(o *compiler.Options) { o.Vars = cmp.Or(call.Vars, "{}") }); err != nil {
+				return total, err
+			}
+		}
+		own.Tests = call.Tests
+		summary, err := execute(ctx, replayed, own, func(s *session, ctx context.Context) ([][]partition.Window, error) { return s.owedWindows(ctx, call) })
+		if summary != nil {
+			total.Pass, total.Warn, total.Error, total.Skip = total.Pass+summary.Pass, total.Warn+summary.Warn, total.Error+summary.Error, total.Skip+summary.Skip
+			total.Problems, total.Stopped = append(total.Problems, summary.Problems...), summary.Stopped
+		}
+		if err != nil || total.Stopped != "" {
+			return total, err
+		}
+	}
+	return total, err
+}
+
+// owedCalls lists the distinct calls that left windows unwritten.
+func owedCalls(ctx context.Context, project *compiler.Project, options Options) (calls []replay, err error) {
+	s, err := open(ctx, project, options, true)
+	defer s.end()
+	if err != nil {
+		return nil, err
+	}
+	for _, model := range s.graph.Models {
+		history, err := s.historyOf(ctx, model)
+		if err != nil {
+			return nil, err
+		}
+		if history == nil {
+			continue
+		}
+		for _, r := range history.inOrder((*record).owed) {
+			if call := r.call().replay; !slices.Contains(calls, call) {
+				calls = append(calls, call)
+			}
+		}
+	}
+	return calls, nil
+}
+
+func (s *session) owedWindows(ctx context.Context, call replay) ([][]partition.Window, error) {
+	windows := make([][]partition.Window, len(s.graph.Models))
+	for i, model := range s.graph.Models {
+		history, err := s.historyOf(ctx, model)
+		if err != nil {
+			return nil, err
+		}
+		if history == nil {
+			continue
+		}
+		owed := history.inOrder(func(r *record) bool { return r.owed() && r.call().replay == call })
+		if len(owed) == 0 {
+			continue
+		}
+		if err := refuseUnfinishedRefresh(model, history, owed[0]); err != nil {
+			return nil, err
+		}
+		// Where a later partition wins over an earlier one, it must be written again after it.
+		overlaps := s.sharesRows(model)
+		for _, r := range history.inOrder(func(r *record) bool {
+			if r.owed() {
+				return r.call().replay == call
+			}
+			return r.written != nil && owed[0].plan != nil && r.written.run == owed[0].plan.run && r.window.Start.After(owed[0].window.Start) && overlaps(r)
+		}) {
+			windows[i] = append(windows[i], r.window)
+		}
+	}
+	return windows, nil
+}
+
+// refuseUnfinishedRefresh stops a retry from replaying a --full-refresh into the table that it failed to replace.
+func refuseUnfinishedRefresh(model *compiler.Model, history *history, first *record) error {
+	if first.call().Refresh && history.created.Before(first.plan.finished) {
+		return fmt.Errorf("%s: its --full-refresh stopped before the table was replaced; run it again with --full-refresh, or exclude it", model.Label)
+	}
+	return nil
+}
+
+// sharesRows returns a test for whether a written partition may hold rows that an earlier one also writes.
+func (s *session) sharesRows(model *compiler.Model) func(*record) bool {
+	config, _ := model.Config.Value().(map[string]any)
+	keys := manifest.Strings(model.Config.Get("unique_key"))
+	strategy := render.Strategy(s.adapter, config)
+	keyed := len(keys) > 0 && (strategy == render.Merge || strategy == render.DeleteInsert || s.adapter == "postgres")
+	sharesKeys := keyed && !slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, model.Partitioned.Column) })
+	return func(r *record) bool {
+		return !render.RerunDoubles(s.adapter, config) && (sharesKeys || r.written.strayed)
+	}
+}

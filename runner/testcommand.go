@@ -1,0 +1,114 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dbtpart/dbtpart/manifest"
+	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/render/compiler"
+)
+
+// Test runs the selected models' tests on a range or, with none, on all that
+// was written and has not passed yet, and what the last run wrote.
+func Test(ctx context.Context, project *compiler.Project, options Options) (*Summary, error) {
+	s, err := open(ctx, project, options, false)
+	defer s.end()
+	if err != nil {
+		return nil, err
+	}
+	s.testThreads = s.Threads
+	seen := map[*manifest.Node]bool{}
+	for i, model := range s.graph.Models {
+		tests := slices.DeleteFunc(slices.Clone(model.Tests()), func(test *compiler.Test) bool { return seen[test.Node] })
+		if len(tests) == 0 {
+			continue
+		}
+		for _, test := range tests {
+			seen[test.Node] = true
+		}
+		t, err := s.trialOf(ctx, i)
+		if err != nil {
+			s.add(Event{Kind: TestEvent, Model: model.Label, State: TestError, Message: err.Error()})
+			continue
+		}
+		if err := s.testWindows(ctx, tests, t); err != nil {
+			return &s.summary, err
+		}
+		if s.FailFast && s.summary.Error > 0 {
+			s.summary.Stopped = errFailFast.Error()
+			break
+		}
+	}
+	return &s.summary, nil
+}
+
+// testWindows runs a test that reads the partition's var once for each partition, and the others once.
+func (s *session) testWindows(ctx context.Context, tests []*compiler.Test, t trial) error {
+	once := slices.DeleteFunc(slices.Clone(tests), func(test *compiler.Test) bool { return test.PerPartition() && len(t.written.Windows) > 1 })
+	outcomes, err := s.runTests(ctx, once, t, "")
+	each := slices.DeleteFunc(tests, func(test *compiler.Test) bool { return slices.Contains(once, test) })
+	for _, window := range t.written.Windows {
+		if len(each) == 0 || err != nil {
+			break
+		}
+		one := t
+		one.written.Windows, one.partition = []partition.Window{window}, t.model.Partitioned.Calendar.Name(window.Start)
+		_, err = s.runTests(ctx, each, one, outcomes.worst)
+	}
+	return err
+}
+
+func (s *session) trialOf(ctx context.Context, index int) (trial, error) {
+	model := s.graph.Models[index]
+	m := &modelRun{Model: model, relation: s.relationOf(model), ledger: ledgerOf(s.relationOf(model))}
+	table, err := s.table(ctx, m.relation)
+	if table == nil && err == nil {
+		err = fmt.Errorf("its table %s does not exist; run `dbtpart run` first", m.relation.SQL(s.adapter))
+	}
+	if err != nil {
+		return trial{}, err
+	}
+	history, err := s.historyOf(ctx, model)
+	if err != nil {
+		return trial{}, err
+	}
+	records := history.untested()
+	if s.graph.HasRange(model) {
+		windows, err := s.graph.Planned[index].Windows(s.graph.Ranges[model])
+		if err != nil {
+			return trial{}, err
+		}
+		records = nil
+		for _, window := range windows {
+			records = append(records, history.at(window))
+		}
+	}
+	t := trial{model: m, written: writtenTo(table, nil, time.Time{})}
+	recorded := true
+	for _, r := range records {
+		t.written.Windows = append(t.written.Windows, r.window)
+		if recorded = recorded && r.written != nil; recorded {
+			// A model may stamp its rows with the clock of the call, which began before the write.
+			t.written.Since = earliest(earliest(t.written.Since, r.written.started), r.calledAt())
+			t.rows += max(r.written.rows, 0)
+			t.written.FirstRun = t.written.FirstRun || r.written.run == history.createdBy
+		}
+	}
+	if !recorded || t.rows == 0 {
+		t.rows = -1
+	}
+	switch {
+	case !s.Since.IsZero() && !s.graph.HasRange(model):
+		t.written.Windows, t.written.Since, t.written.FirstRun, t.rows = nil, s.Since, false, -1
+	case !s.Since.IsZero():
+		t.written.Since, t.rows = s.Since, -1
+	case !recorded:
+		t.written.Since = time.Time{}
+	case len(records) == 0:
+		t.written.FirstRun = true // nothing says what was written
+	}
+	return t, nil
+}
