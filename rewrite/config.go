@@ -74,7 +74,7 @@ func (r *Rewriter) prepareConfig(model *manifest.Partitioned) (*modelConfig, err
 	switch {
 	case len(trace.Vars)+len(trace.Envs) == 0 && !trace.Clock && (!trace.Target || err != nil):
 		c.fixed = &c.recorded
-		return c, nil
+		return c, nil //nolint:nilerr // dbt evaluated it, and nothing that it read has changed
 	case err == nil && !r.readsAny(trace.Vars, trace.Envs):
 		if len(trace.Assumed) > 0 {
 			c.fixed = &c.recorded // dbt saw the project's vars, and we cannot

@@ -1,9 +1,9 @@
 package rewrite
 
 import (
-	"regexp"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 

@@ -41,11 +41,11 @@ func (r *Rewriter) SelfCheck(node *manifest.Node) Check {
 		return Check{Outcome: Unchecked, Reason: "the manifest has no compiled SQL for it"}
 	}
 	var best Check
-	bestAgreement := -2
+	bestAgreement := -1
 	for _, in := range r.possibleInputs(node) {
 		var check Check
 		ours, err := r.Engine.Select(node, in, &check.trace)
-		agreement := -1
+		var agreement int
 		switch {
 		case err == nil && strings.TrimSpace(ours) == strings.TrimSpace(theirs):
 			check.Outcome = Equal

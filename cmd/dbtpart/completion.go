@@ -67,7 +67,7 @@ if [[ $funcstack[1] == _dbtpart ]]; then _dbtpart "$@"; else compdef _dbtpart db
 )
 
 func completion(c *cli.Context) error {
-	script, branch := "", ""
+	var script, branch string
 	switch c.Args().First() {
 	case "bash":
 		script, branch = bashScript, "    *:%s) words='%s' ;;\n"

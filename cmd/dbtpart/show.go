@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -43,7 +42,7 @@ func show(c *cli.Context) error {
 	case err != nil:
 		return err
 	case len(models) == 0:
-		return errors.New(noModels)
+		return exit{exitBadInput, noModels}
 	}
 	model := models[0]
 	window, err := project.LastWindow(model, span)
