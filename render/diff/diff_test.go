@@ -225,6 +225,10 @@ func TestChangedVarDefault(t *testing.T) {
 	} {
 		wantText(t, name, againstState(after, state, Options{}), "fct_first_clicks: changed", "-7", "-9", "1 changed", "!Note")
 	}
+	overridden := edited(fixtures.Compiled)
+	results := strings.Replace(testproject.Read(t, overridden, "target/run_results.json"), `"target_day"`, `"click_window_hours": 7, "target_day"`, 1)
+	testproject.Put(t, overridden, files{"target/run_results.json": results})
+	wantText(t, "hidden in dbt's last call", againstState(overridden, withFile, Options{}), "-7", "-9", "1 changed")
 	wantText(t, "snapshot", bothWays(t, parsed, after, Options{})["snapshot"], "-9", "1 changed")
 	wantText(t, "parsed", againstState(after, artifacts(t, parsed, "manifest.json"), Options{}), "Note: The state has no dbt_project.yml", "click_window_hours")
 }

@@ -189,7 +189,7 @@ func (s *side) testSource(test *manifest.Node) string {
 	if where := test.Config.Get("where").Str; where != "" {
 		// It may hold the partition that dbt happened to parse with.
 		if _, source := s.places.TestWhere(test); s.Rewriter.NamesPartitionVar(source) {
-			where = withoutTimes(where)
+			where, code = withoutTimes(where), withoutTimes(code)
 		}
 		inputs = append(inputs, "where "+where)
 	}

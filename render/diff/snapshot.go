@@ -14,7 +14,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/render/compiler"
 	"github.com/dbtpart/dbtpart/render/tree"
@@ -293,6 +292,6 @@ func (m *model) tidied() *model {
 	for i := range m.files {
 		m.files[i].text = tidy(m.files[i].text)
 	}
-	m.source.text = tidy(manifest.Scrub(m.source.text))
+	m.source.text = tidy(m.source.text)
 	return m
 }

@@ -94,9 +94,16 @@ func AgainstState(project *compiler.Project, state *manifest.Project, options Op
 	return report, nil
 }
 
-// sharedVars are those of the project's command line. Where that does not spell the default partition var, the state's may.
+// sharedVars are the user's, or else those of dbt's last call that hide no default of the project's.
+// Where they do not spell the default partition var, the state's may.
 func sharedVars(project, state *compiler.Project) *jinja.Dict {
-	vars := jinja.DeepCopy(project.CommandVars).(*jinja.Dict)
+	vars := jinja.NewDict()
+	for key, value := range project.CommandVars.All() {
+		name, _ := jinja.AsString(key)
+		if own, _ := project.Var(project.ProjectName, name); own == nil || project.UserVars != nil {
+			vars.SetStr(name, value)
+		}
+	}
 	for _, invocation := range []*manifest.Invocation{project.Invocation, state.Invocation} {
 		if _, isSet := vars.GetStr(manifest.DefaultVar); isSet || invocation == nil {
 			continue
