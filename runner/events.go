@@ -12,6 +12,7 @@ const (
 	PlanEvent      = "plan"      // the partitions of one model that are about to run
 	PartitionEvent = "partition" // one of them ended
 	TestEvent      = "test"
+	HookEvent      = "hook" // an on-run-start or on-run-end hook
 	NoteEvent      = "note"
 )
 
@@ -33,6 +34,7 @@ type Event struct {
 	// Partitions is how many the event stands for.
 	Partitions int     `json:"partitions,omitempty"`
 	Test       string  `json:"test,omitempty"`
+	Hook       string  `json:"hook,omitempty"`
 	Scoped     bool    `json:"scoped,omitempty"`
 	State      State   `json:"state,omitempty"`
 	Rows       *int64  `json:"rows,omitempty"`
@@ -41,7 +43,7 @@ type Event struct {
 	Message    string  `json:"message,omitempty"`
 }
 
-// Summary counts partitions and tests together, as dbt counts models and tests.
+// Summary counts partitions, tests and the project's hooks together, as dbt counts models and tests.
 type Summary struct {
 	Pass  int `json:"pass"`
 	Warn  int `json:"warn"`
@@ -53,7 +55,7 @@ type Summary struct {
 	Stopped string `json:"stopped,omitempty"`
 }
 
-// Total is the number of partitions and tests.
+// Total is the number of partitions, tests and hooks.
 func (s *Summary) Total() int { return s.Pass + s.Warn + s.Error + s.Skip }
 
 // journal passes events on one at a time, and sums them up.

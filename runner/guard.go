@@ -125,7 +125,10 @@ func (j *job) guardWindow() error {
 
 // guardRerun is for a strategy that only adds rows.
 func (j *job) guardRerun(ctx context.Context, session connection.Session, sql *compiler.SQL, atomic bool) (string, error) {
-	bounded := j.column.bounds() && j.staged.outside == 0
+	// Once a partition has strayed, the rows in a window need not be that window's own.
+	j.model.mutex.Lock()
+	bounded := j.column.bounds() && j.staged.outside == 0 && !j.model.strayed && (j.model.firstRun || !j.histories[j.model.Model].strayed)
+	j.model.mutex.Unlock()
 	again, err := j.recordedRows(j.windows), error(nil)
 	switch {
 	case j.staged.rows == 0:

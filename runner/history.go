@@ -23,6 +23,7 @@ type record struct {
 	failure   *entry // since it was last written
 	writtenBy *entry // the plan of the run that wrote it
 	tests     string
+	testedBy  string // the run that tests is from
 }
 
 // owed reports whether the last run that planned the partition did not write it.
@@ -37,6 +38,8 @@ type history struct {
 	// created and createdBy are when dbtpart last made the table, and in which run.
 	created   time.Time
 	createdBy string
+	// strayed is set when any write to the table, in whichever window, had rows outside that window.
+	strayed bool
 }
 
 func (h *history) at(window partition.Window) *record {
@@ -89,7 +92,7 @@ func (r *record) calledAt() time.Time {
 
 func (h *history) apply(model *manifest.Partitioned, e *entry) {
 	if e.state == created {
-		h.created, h.createdBy = e.finished, e.run
+		h.created, h.createdBy, h.strayed = e.finished, e.run, false
 		for key, r := range h.records {
 			if !r.owed() {
 				delete(h.records, key)
@@ -113,9 +116,12 @@ func (h *history) apply(model *manifest.Partitioned, e *entry) {
 		case planned:
 			r.plan = e
 		case Done, Empty, Open:
-			r.written, r.writtenBy, r.failure, r.tests = e, r.plan, nil, e.tests
+			r.written, r.writtenBy, r.failure, r.tests, r.testedBy = e, r.plan, nil, e.tests, e.run
 		case tested:
-			r.tests = e.tests
+			if r.testedBy != e.run {
+				r.tests, r.testedBy = "", e.run
+			}
+			r.tests = string(worse(State(r.tests), State(e.tests))) // a run tests a window in several rounds
 		case Failed:
 			// A run that lost its connection cannot know that its commit went through.
 			if r.written == nil || r.written.run != e.run {
@@ -142,7 +148,7 @@ func (w *warehouse) histories(ctx context.Context, graph *compiler.Graph, span p
 	}
 	condition := "state not in ('leased', 'released')"
 	if !span.End.IsZero() {
-		condition += " and (state = 'created' or (window_end > " + w.utc(span.Start) + " and window_start < " + w.utc(span.End) + "))"
+		condition += " and (state = 'created' or strayed or (window_end > " + w.utc(span.Start) + " and window_start < " + w.utc(span.End) + "))"
 	}
 	for ledger, models := range ledgers {
 		table, err := w.table(ctx, ledger)
@@ -157,8 +163,12 @@ func (w *warehouse) histories(ctx context.Context, graph *compiler.Graph, span p
 			return nil, err
 		}
 		for i := range entries {
-			model := models[entries[i].model]
-			histories[model].apply(model.Partitioned, &entries[i])
+			e, model := &entries[i], models[entries[i].model]
+			history := histories[model]
+			if span.End.IsZero() || e.state == created || (e.window.End.After(span.Start) && e.window.Start.Before(span.End)) {
+				history.apply(model.Partitioned, e)
+			}
+			history.strayed = history.strayed || e.strayed
 		}
 	}
 	return histories, nil

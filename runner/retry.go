@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/render/compiler"
+	"github.com/dbtpart/dbtpart/rewrite"
 )
 
 // Retry replays the windows that the ledger holds as failed or never run, with
@@ -57,7 +59,7 @@ func owedCalls(ctx context.Context, project *compiler.Project, options Options) 
 		if history == nil {
 			continue
 		}
-		for _, r := range history.inOrder((*record).owed) {
+		for _, r := range history.inOrder((*record).toRetry) {
 			if call := r.call().replay; !slices.Contains(calls, call) {
 				calls = append(calls, call)
 			}
@@ -76,22 +78,32 @@ func (s *session) owedWindows(ctx context.Context, call replay) ([][]partition.W
 		if history == nil {
 			continue
 		}
-		owed := history.inOrder(func(r *record) bool { return r.owed() && r.call().replay == call })
+		owed := history.inOrder(func(r *record) bool { return r.toRetry() && r.call().replay == call })
 		if len(owed) == 0 {
 			continue
 		}
 		if err := refuseUnfinishedRefresh(model, history, owed[0]); err != nil {
 			return nil, err
 		}
+		overlaps, err := s.sharesRows(ctx, model, history)
+		if err != nil {
+			return nil, err
+		}
 		// Where a later partition wins over an earlier one, it must be written again after it.
-		overlaps := s.sharesRows(model)
-		for _, r := range history.inOrder(func(r *record) bool {
-			if r.owed() {
-				return r.call().replay == call
+		var overtaken time.Time // when the first of the owed windows so far should have been written
+		for _, r := range history.inOrder(func(r *record) bool { return r.call().Vars == call.Vars }) {
+			switch {
+			case r.toRetry() && r.call().replay == call:
+				if r.plan != nil {
+					overtaken = earliest(overtaken, r.plan.finished)
+				}
+			case !overlaps || overtaken.IsZero() || r.written == nil || r.written.finished.Before(overtaken):
+				continue
 			}
-			return r.written != nil && owed[0].plan != nil && r.written.run == owed[0].plan.run && r.window.Start.After(owed[0].window.Start) && overlaps(r)
-		}) {
 			windows[i] = append(windows[i], r.window)
+		}
+		if again := len(windows[i]) - len(owed); again > 0 {
+			s.note(fmt.Sprintf("%s: %d later partitions run again, since they may share rows with those that are retried", model.Label, again))
 		}
 	}
 	return windows, nil
@@ -105,14 +117,27 @@ func refuseUnfinishedRefresh(model *compiler.Model, history *history, first *rec
 	return nil
 }
 
-// sharesRows returns a test for whether a written partition may hold rows that an earlier one also writes.
-func (s *session) sharesRows(model *compiler.Model) func(*record) bool {
+// sharesRows reports whether two partitions of a model may write the same row.
+func (s *session) sharesRows(ctx context.Context, model *compiler.Model, history *history) (bool, error) {
 	config, _ := model.Config.Value().(map[string]any)
-	keys := manifest.Strings(model.Config.Get("unique_key"))
-	strategy := render.Strategy(s.adapter, config)
-	keyed := len(keys) > 0 && (strategy == render.Merge || strategy == render.DeleteInsert || s.adapter == "postgres")
-	sharesKeys := keyed && !slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, model.Partitioned.Column) })
-	return func(r *record) bool {
-		return !render.RerunDoubles(s.adapter, config) && (sharesKeys || r.written.strayed)
+	table, err := s.table(ctx, s.relationOf(model))
+	if table == nil || render.RerunDoubles(s.adapter, config) {
+		return false, err
 	}
+	m, column := model.Partitioned, s.timeColumnOf(model.Partitioned, table)
+	keys, strategy := manifest.Strings(model.Config.Get("unique_key")), render.Strategy(s.adapter, config)
+	keyed := len(keys) > 0 && (strategy == render.Merge || strategy == render.DeleteInsert || s.adapter == "postgres")
+	switch {
+	case history.strayed, keyed && (column == nil || !slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, column.name) })):
+		return true, nil
+	case m.Writes != nil || m.Microbatch:
+		return m.Writes != nil && *m.Writes != partition.Margin{}, nil
+	}
+	// Rows that stray are only seen by a column of time, and in SQL that we run ourselves.
+	return !column.bounds() || s.probe(model).Route == rewrite.Dbt, nil
+}
+
+// toRetry also holds for a partition that a build committed and then found at fault.
+func (r *record) toRetry() bool {
+	return r.owed() || (r.written != nil && isFailure(State(r.tests)) && r.testedBy == r.written.run)
 }

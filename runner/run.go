@@ -42,6 +42,8 @@ type modelRun struct {
 	written     []partition.Window
 	rowsWritten int64
 	firstRun    bool
+	// built is set once a step has succeeded, and strayed once one has written outside its window.
+	built, strayed bool
 	// halted says why its remaining steps are skipped.
 	halted      string
 	testsFailed bool
@@ -75,11 +77,11 @@ func (s *session) prepareRun(ctx context.Context, windows [][]partition.Window, 
 		return nil, err
 	}
 	for i, step := range r.plan.Steps {
-		if m := r.models[step.Model]; step.First {
+		m := r.models[step.Model]
+		if m.lastStep = i; step.First {
 			m.firstStep = i
 		}
-		r.models[step.Model].lastStep = i
-		if m := r.models[step.Model]; step.First && step.Last {
+		if step.First && step.Last {
 			m.eachTests, m.endTests = r.testsOf(m, true)
 		}
 	}
@@ -262,18 +264,33 @@ func (s *session) entryOf(m *modelRun, state State, window partition.Window) ent
 	return entry{model: m.Identifier, state: state, grain: m.Partitioned.Grain, window: window, rows: -1, started: now, finished: now, run: s.id}
 }
 
-func (r *run) execute(ctx context.Context) {
-	attempted := make([]bool, len(r.plan.Steps))
-	schedule(ctx, r.tasks(), r.Threads, func(a attempt) bool {
-		attempted[a.task] = true
-		return r.attempt(ctx, a)
+// execute runs the plan between the project's hooks. As in dbt, those at the end also follow a run that stopped itself.
+func (r *run) execute(ctx, untilInterrupt context.Context) {
+	command := "run"
+	if r.Tests {
+		command = "build"
+	}
+	// Each dbt command runs the hooks itself.
+	hooked := slices.ContainsFunc(r.plan.Steps, func(step partition.Step) bool {
+		m := r.models[step.Model]
+		return m.Partitioned != nil && m.byDbt == "" && (m.dbtFirst == "" || !step.First)
 	})
+	attempted := make([]bool, len(r.plan.Steps))
+	if !hooked || r.startHooks(ctx, command, r.models) {
+		schedule(ctx, r.tasks(), r.Threads, func(a attempt) bool {
+			attempted[a.task] = true
+			return r.attempt(ctx, a)
+		})
+	}
 	for i := range r.plan.Steps {
 		if !attempted[i] {
 			r.summary.Skip += r.eventOf(&r.plan.Steps[i]).Partitions
 		}
 	}
 	r.runLateTests(ctx)
+	if hooked && untilInterrupt.Err() == nil {
+		r.runProjectHooks(untilInterrupt, onRunEnd, command, r.models)
+	}
 }
 
 func (r *run) tasks() []task {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -48,6 +47,9 @@ type Options struct {
 	Since time.Time
 	// Report gets each event, one at a time.
 	Report func(Event)
+
+	// dial stands in for connection.New.
+	dial dialer
 }
 
 // session is one call's hold on a project and its warehouse.
@@ -74,13 +76,16 @@ func open(ctx context.Context, project *compiler.Project, options Options, readO
 	if s.report == nil {
 		s.report = func(Event) {}
 	}
+	if s.dial == nil {
+		s.dial = connection.New
+	}
 	if output, _ := outputOf(project); output != nil && s.Threads == 0 {
 		threads, _ := output.Public("threads")
 		s.Threads = int(number(fmt.Sprint(threads)))
 	}
 	s.Threads = min(max(s.Threads, 1), MaxThreads)
 	// One session more holds the locks, and one keeps the ledger while the others are busy.
-	if s.warehouse, err = connect(project, options.Via, connection.Options{Sessions: s.Threads + 2, ReadOnly: readOnly, Notice: s.note}); err != nil {
+	if s.warehouse, err = connect(project, options.Via, connection.Options{Sessions: s.Threads + 2, ReadOnly: readOnly, Notice: s.note}, s.dial); err != nil {
 		return s, err
 	}
 	if !readOnly {
@@ -114,7 +119,7 @@ func newID() string {
 
 // use makes a project the session's, with the connection answering its questions.
 func (s *session) use(ctx context.Context, project *compiler.Project) (err error) {
-	project.Rewriter.Execute(s.id, liveTables{ctx, s.warehouse})
+	project.Rewriter.Execute(s.id, s.liveTables(ctx))
 	s.project = project
 	var problem error
 	s.graph, err = project.Graph(s.Range, func(view *manifest.Node) bool {
@@ -128,6 +133,11 @@ func (s *session) use(ctx context.Context, project *compiler.Project) (err error
 type liveTables struct {
 	ctx       context.Context
 	warehouse *warehouse
+}
+
+// liveTables may be asked in the middle of a transaction, by a test that is being compiled.
+func (s *session) liveTables(ctx context.Context) liveTables {
+	return liveTables{context.WithValue(ctx, mayHoldSession{}, true), s.warehouse}
 }
 
 func (l liveTables) Table(relation *dbtcontext.Relation) (*manifest.Table, bool) {
@@ -152,6 +162,7 @@ func Run(ctx context.Context, project *compiler.Project, options Options) (*Summ
 type chooser func(*session, context.Context) ([][]partition.Window, error)
 
 func execute(ctx context.Context, project *compiler.Project, options Options, choose chooser) (*Summary, error) {
+	untilInterrupt := ctx
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s, err := open(ctx, project, options, options.DryRun)
@@ -180,11 +191,12 @@ func execute(ctx context.Context, project *compiler.Project, options Options, ch
 		if err := r.recordPlan(ctx); err != nil {
 			return nil, err
 		}
-		r.execute(ctx)
+		r.execute(ctx, untilInterrupt)
 	}
-	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) {
-		return &s.summary, cause
-	} else if cause != nil {
+	if err := untilInterrupt.Err(); err != nil {
+		return &s.summary, err
+	}
+	if cause := context.Cause(ctx); cause != nil {
 		s.summary.Stopped = manifest.Scrub(cause.Error())
 	}
 	return &s.summary, nil

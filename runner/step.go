@@ -69,7 +69,7 @@ func (r *run) attempt(ctx context.Context, a attempt) bool {
 		if step.First && m.firstRun {
 			m.halt("its first partition, which creates the table, did not run")
 		}
-		r.runEndTests(ctx, step)
+		r.runEndTests(ctx, step, a.turn)
 		return false
 	}
 	j := &job{run: r, model: m, step: step, turn: a.turn, windows: m.split(step.Window), started: r.warehouse.now(), staged: staged{rows: -1}}
@@ -89,7 +89,7 @@ func (r *run) attempt(ctx context.Context, a attempt) bool {
 	}
 	r.add(event)
 	j.conclude(event, err)
-	r.runEndTests(ctx, step)
+	r.runEndTests(ctx, step, a.turn)
 	return err == nil
 }
 
@@ -131,6 +131,8 @@ func (j *job) conclude(event Event, err error) {
 			m.written, m.rowsWritten = append(m.written, e.window), m.rowsWritten+max(e.rows, 0)
 		}
 	}
+	m.built = m.built || err == nil
+	m.strayed = m.strayed || (j.recorded != nil && j.staged.outside > 0)
 	if event.State != Failed {
 		m.repeats = 0
 		return
@@ -179,7 +181,7 @@ func (j *job) build(ctx context.Context) (err error) {
 		return j.buildWithDbt(ctx, sql)
 	}
 	if err = j.write(ctx, sql); err != nil && j.recorded == nil && tooLong.MatchString(err.Error()) && j.dbt.Available() == nil {
-		return j.buildWithDbt(ctx, nil)
+		return j.buildWithDbt(ctx, sql)
 	}
 	return err
 }

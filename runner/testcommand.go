@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,6 +21,17 @@ func Test(ctx context.Context, project *compiler.Project, options Options) (*Sum
 		return nil, err
 	}
 	s.testThreads = s.Threads
+	hasTests := slices.ContainsFunc(s.graph.Models, func(model *compiler.Model) bool { return len(model.Tests()) > 0 })
+	if hasTests && s.startHooks(ctx, "test", nil) {
+		err = s.testModels(ctx)
+	}
+	if hasTests && ctx.Err() == nil {
+		s.runProjectHooks(ctx, onRunEnd, "test", nil)
+	}
+	return &s.summary, cmp.Or(err, ctx.Err())
+}
+
+func (s *session) testModels(ctx context.Context) error {
 	seen := map[*manifest.Node]bool{}
 	for i, model := range s.graph.Models {
 		tests := slices.DeleteFunc(slices.Clone(model.Tests()), func(test *compiler.Test) bool { return seen[test.Node] })
@@ -35,14 +47,14 @@ func Test(ctx context.Context, project *compiler.Project, options Options) (*Sum
 			continue
 		}
 		if err := s.testWindows(ctx, tests, t); err != nil {
-			return &s.summary, err
+			return err
 		}
 		if s.FailFast && s.summary.Error > 0 {
 			s.summary.Stopped = errFailFast.Error()
 			break
 		}
 	}
-	return &s.summary, nil
+	return nil
 }
 
 // testWindows runs a test that reads the partition's var once for each partition, and the others once.

@@ -107,14 +107,19 @@ type verdicts struct {
 }
 
 func (v *verdicts) add(event Event) {
-	order := []State{TestPass, TestWarn, TestFail, TestError}
-	if slices.Index(order, event.State) > slices.Index(order, v.worst) {
-		v.worst = event.State
-	}
-	if event.State == TestFail || event.State == TestError {
+	if v.worst = worse(v.worst, event.State); isFailure(event.State) {
 		v.failed = append(v.failed, event.Test)
 	}
 }
+
+func worse(a, b State) State {
+	if order := []State{TestPass, TestWarn, TestFail, TestError}; slices.Index(order, b) > slices.Index(order, a) {
+		return b
+	}
+	return a
+}
+
+func isFailure(outcome State) bool { return outcome == TestFail || outcome == TestError }
 
 // runTests runs tests on committed rows, side by side, and adds their outcome to the ledger.
 func (s *session) runTests(ctx context.Context, tests []*compiler.Test, t trial, earlier State) (verdicts, error) {
@@ -224,8 +229,9 @@ func (s *session) runTestWithDbt(ctx context.Context, test *compiler.Test, t tri
 }
 
 // runEndTests runs the tests of a model's whole table once its last step has ended.
-func (r *run) runEndTests(ctx context.Context, step *partition.Step) {
+func (r *run) runEndTests(ctx context.Context, step *partition.Step, turn <-chan struct{}) {
 	if m := r.models[step.Model]; step.Last && len(m.endTests) > 0 {
+		<-turn // a last step that was skipped, or failed early, has not waited for the others
 		r.testModel(ctx, m, m.endTests)
 	}
 }

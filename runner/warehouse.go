@@ -35,23 +35,27 @@ type warehouse struct {
 	// prepare, if set, readies each new session.
 	prepare func(context.Context, connection.Session) error
 
-	// inUse is held exclusively while a dbt process needs DuckDB's file.
-	inUse sync.RWMutex
+	// inUse is shared by each lent session, and held alone while another process needs DuckDB's file.
+	inUse *gate
 	mutex sync.Mutex
 	idle  []connection.Session
 	// tables holds nil for a relation that does not exist.
 	tables map[render.Relation]*manifest.Table
+	// changes counts the calls of forget, and restarts those of restart that let go of the connection.
+	changes, restarts int
 
 	clockOffset time.Duration
 }
 
+type dialer func(connection.Options) (connection.Connection, error)
+
 // connect reaches the target that dbt would use, if the manifest was made for it.
-func connect(project *compiler.Project, via string, options connection.Options) (*warehouse, error) {
+func connect(project *compiler.Project, via string, options connection.Options, dial dialer) (*warehouse, error) {
 	output, err := outputOf(project)
 	if err != nil {
 		return nil, err
 	}
-	w := &warehouse{adapter: project.Adapter, output: output, tables: map[render.Relation]*manifest.Table{}}
+	w := &warehouse{adapter: project.Adapter, output: output, inUse: newGate(), tables: map[render.Relation]*manifest.Table{}}
 	if w.dialect, err = dialectOf(project.Adapter); err != nil {
 		return nil, err
 	}
@@ -61,7 +65,7 @@ func connect(project *compiler.Project, via string, options connection.Options) 
 	}
 	w.viaDbt, w.dbt = via == ViaDbt || !direct, connection.Dbt{Project: project.Project, Output: output}
 	options.Project, options.Output, options.ViaDbt = project.Project, output, w.viaDbt
-	w.connection, err = connection.New(options)
+	w.connection, err = dial(options)
 	return w, err
 }
 
@@ -102,9 +106,17 @@ func (e connectionError) Unwrap() error { return e.error }
 
 // with lends a session. One that work changed, or failed in, is not lent again.
 func (w *warehouse) with(ctx context.Context, changes bool, work func(connection.Session) error) error {
-	w.inUse.RLock()
-	defer w.inUse.RUnlock()
+	leave := w.inUse.share()
 	session, err := w.take(ctx)
+	for errors.Is(err, connection.ErrSpent) && ctx.Value(mayHoldSession{}) == nil {
+		restarts := w.restarts
+		leave()
+		err = w.restart(restarts)
+		if leave = w.inUse.share(); err == nil {
+			session, err = w.take(ctx)
+		}
+	}
+	defer leave()
 	if err != nil {
 		return connectionError{err}
 	}
@@ -116,6 +128,19 @@ func (w *warehouse) with(ctx context.Context, changes bool, work func(connection
 	defer w.mutex.Unlock()
 	w.idle = append(w.idle, session)
 	return err
+}
+
+// mayHoldSession marks the context of a caller that cannot wait for every session to be given back.
+type mayHoldSession struct{}
+
+// restart lets go of a spent connection, unless another step has done so since.
+func (w *warehouse) restart(seen int) error {
+	defer w.inUse.holdAlone()()
+	if w.restarts != seen {
+		return nil
+	}
+	w.restarts++
+	return w.close()
 }
 
 func (w *warehouse) take(ctx context.Context) (connection.Session, error) {
@@ -165,8 +190,7 @@ func (w *warehouse) query(ctx context.Context, sql string) (rows [][]string, err
 // runDbt runs a plain dbt command.
 func (w *warehouse) runDbt(ctx context.Context, command rewrite.Command, targetPath string) error {
 	if w.adapter == "duckdb" {
-		w.inUse.Lock()
-		defer w.inUse.Unlock()
+		defer w.inUse.holdAlone()()
 		if err := w.close(); err != nil {
 			return err
 		}
@@ -178,6 +202,7 @@ func (w *warehouse) runDbt(ctx context.Context, command rewrite.Command, targetP
 func (w *warehouse) table(ctx context.Context, relation render.Relation) (*manifest.Table, error) {
 	w.mutex.Lock()
 	table, known := w.tables[relation]
+	changes := w.changes
 	w.mutex.Unlock()
 	if known {
 		return table, nil
@@ -186,9 +211,9 @@ func (w *warehouse) table(ctx context.Context, relation render.Relation) (*manif
 		table, err = session.Describe(ctx, relation)
 		return err
 	})
-	if err == nil {
-		w.mutex.Lock()
-		defer w.mutex.Unlock()
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if err == nil && w.changes == changes { // or the answer may be from before the change
 		w.tables[relation] = table
 	}
 	return table, err
@@ -198,11 +223,19 @@ func (w *warehouse) table(ctx context.Context, relation render.Relation) (*manif
 func (w *warehouse) forget(changed render.Relation) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
+	w.changes++
 	for relation := range w.tables {
 		if strings.EqualFold(relation.Identifier, changed.Identifier) {
 			delete(w.tables, relation)
 		}
 	}
+}
+
+func (w *warehouse) forgetAll() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.changes++
+	clear(w.tables)
 }
 
 // readClock sets now by the warehouse's clock, which stamps the rows and is the same for every machine.

@@ -56,7 +56,9 @@ const slowStep = 100 * time.Millisecond
 func (j *job) write(ctx context.Context, sql *compiler.SQL) error {
 	p := phasesOf(j.adapter, sql.Script)
 	// A hook may change the session's settings, and dbt would not carry those to the next model.
-	changesSession := len(sql.Write.PreHooks)+len(sql.Write.PostHooks) > 0 || sql.Write.Config["sql_header"] != nil
+	changesSession := slices.ContainsFunc(sql.Script.Statements, func(s render.Statement) bool {
+		return (s.Role == render.RunHook || s.Role == render.Header) && !connection.KeepsSession(j.adapter, s.SQL)
+	})
 	var later []*compiler.Test
 	err := j.with(ctx, changesSession, func(session connection.Session) (err error) {
 		if j.table == nil {

@@ -93,7 +93,7 @@ func (r *reporter) clear() {
 }
 
 func describeEvent(e runner.Event) string {
-	words := slices.DeleteFunc([]string{strings.ToUpper(string(e.State)), e.Test, e.Model, e.Partition}, func(word string) bool { return word == "" })
+	words := slices.DeleteFunc([]string{strings.ToUpper(string(e.State)), e.Hook, e.Test, e.Model, e.Partition}, func(word string) bool { return word == "" })
 	var details []string
 	if noun := "row"; e.Rows != nil {
 		if e.Kind == runner.TestEvent {
@@ -150,7 +150,7 @@ func (r *reporter) summary(s *runner.Summary, took time.Duration) {
 	if s.Stopped != "" {
 		fmt.Fprintln(r.results, "Stopped early: "+s.Stopped+".")
 	}
-	if r.planned > 0 && (s.Skip > 0 || slices.ContainsFunc(s.Problems, func(e runner.Event) bool { return e.State == runner.Failed })) {
+	if r.planned > 0 && (s.Skip > 0 || slices.ContainsFunc(s.Problems, func(e runner.Event) bool { return e.State == runner.Failed && e.Kind == runner.PartitionEvent })) {
 		fmt.Fprintln(r.results, "`dbtpart retry` runs the partitions that are left.")
 	}
 	fmt.Fprintf(r.results, "Done. PASS=%d WARN=%d ERROR=%d SKIP=%d TOTAL=%d\n", s.Pass, s.Warn, s.Error, s.Skip, s.Total())

@@ -1,6 +1,7 @@
 package connection
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,6 +76,21 @@ func fitsTransaction(opening string) bool {
 	return opensWith(opening, "select", "with", "(", "insert", "update", "delete", "merge", "set", "reset", "grant",
 		"create table", "create temp", "create temporary", "create schema", "drop table")
 }
+
+// KeepsSession reports whether scripts are known to leave a session's settings, temporary
+// objects and transaction as they found them, so that it can serve other work afterwards.
+func KeepsSession(adapter string, scripts ...string) bool {
+	return !slices.ContainsFunc(scripts, func(script string) bool {
+		words, err := openings(sqltext.DialectOf(adapter), script)
+		return err != nil || sessionState.MatchString(script) || slices.ContainsFunc(words, func(opening string) bool {
+			return !opensWith(opening, "insert", "update", "delete", "merge", "truncate", "grant", "revoke", "analyze", "vacuum", "comment",
+				"alter table", "create table", "create index", "create unique index", "create schema", "drop table", "drop index")
+		})
+	})
+}
+
+// sessionState matches the ways in which one of those statements can reach the session after all.
+var sessionState = regexp.MustCompile(`(?i)set_config|setseed|advisory_lock|\b(pg_)?temp\b|_session\b|#`)
 
 // batchPostgres joins statements into as few messages as keep their meaning, and updates the
 // state. PostgreSQL stops a message at its first error, and runs it as one transaction unless

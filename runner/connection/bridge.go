@@ -63,6 +63,9 @@ var habitsOf = map[string]habits{
 
 const spareSessions = 128
 
+// ErrSpent is in the error of a Connection that opens no more sessions until all of them are closed.
+var ErrSpent = errors.New("dbt can open no more sessions on DuckDB until the others are closed")
+
 func newBridge(o Options) (warehouse, error) {
 	if err := (Dbt{o.Project, o.Output}).Available(); err != nil {
 		return nil, err
@@ -92,8 +95,7 @@ func (b *bridge) reserve() (*bridgeProcess, error) {
 		return finished
 	})
 	if b.adapter == "duckdb" && len(b.processes) > 0 { // a second process could not open the file
-		p := b.processes[0]
-		return nil, fmt.Errorf("dbt has served %d sessions on DuckDB, with %d still open, and can serve no more; run again to go on", p.used, p.open)
+		return nil, ErrSpent
 	}
 	p, err := startBridgeProcess(b)
 	if err != nil {

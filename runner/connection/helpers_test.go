@@ -79,7 +79,7 @@ func needDuckDB(t testing.TB) {
 func viaDbt(t testing.TB, o Options) Options {
 	t.Helper()
 	if err := (Dbt{}).Available(); err != nil {
-		testdb.Missing(t, "needs dbt, with the adapters for PostgreSQL and DuckDB")
+		testdb.MissingDbt(t, "needs dbt, with the adapters for PostgreSQL and DuckDB")
 	}
 	o.ViaDbt = true
 	return o

@@ -32,6 +32,21 @@ func TestRedact(t *testing.T) {
 	}
 }
 
+func TestAPasswordThatIsAlsoAPublicName(t *testing.T) {
+	t.Setenv("PGPASSWORD", "postgres")
+	o := target(t, settings{"type": "postgres", "user": "loader", "pass": "loader", "dbname": "shop"})
+	for text, want := range map[string]string{
+		"user=loader database=postgres: see dbt-postgres": "user=loader database=postgres: see dbt-postgres",
+		"user=loader password=loader":                     "user=loader password=*****",
+		"postgres://postgres:postgres@db":                 "postgres://postgres:*****@db",
+		`{"password": "postgres"}`:                        `{"password": "*****"}`,
+	} {
+		if got := secretsOf(o.Output).mask(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 // The warehouse repeats a secret in an error, and holds a value that happens to be one.
 func TestSecretsOnEveryRoute(t *testing.T) {
 	t.Setenv("DBT_ENV_SECRET_WORD", "analytics")
