@@ -17,8 +17,6 @@ import (
 	"github.com/dbtpart/dbtpart/runner/connection"
 )
 
-func init() { moreCommands = append(moreCommands, checkCommand) }
-
 func checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "check",

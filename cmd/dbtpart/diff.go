@@ -9,13 +9,10 @@ import (
 	"sync"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render/diff"
 )
-
-func init() { moreCommands = append(moreCommands, diffCommand) }
 
 func diffCommand() *cli.Command {
 	return &cli.Command{
@@ -103,8 +100,7 @@ func printDiff(c *cli.Context, report *diff.Report) (err error) {
 	case "patch":
 		_, err = io.WriteString(out, report.Patch())
 	default:
-		file, isFile := out.(*os.File)
-		_, err = io.WriteString(out, report.Text(isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"))
+		_, err = io.WriteString(out, report.Text(wantsColour(out)))
 	}
 	return err
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/dbtpart/dbtpart/rewrite/scope"
 )
 
-func init() { moreCommands = append(moreCommands, initCommand, scopesCommand) }
-
 const scopedFlow = `   dbtpart compile
    dbt run
    DBTPART_SCOPES="$(dbtpart scopes)" dbt test`

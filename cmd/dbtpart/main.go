@@ -69,16 +69,6 @@ type exit struct {
 
 func (e exit) Error() string { return e.message }
 
-// moreCommands is filled by the files that define them.
-var moreCommands []func() *cli.Command
-
-func registered() (commands []*cli.Command) {
-	for _, build := range moreCommands {
-		commands = append(commands, build())
-	}
-	return commands
-}
-
 func newApp() *cli.App {
 	app := &cli.App{
 		Name:  "dbtpart",
@@ -88,8 +78,12 @@ func newApp() *cli.App {
    dbtpart ls
    dbtpart show -s fct_impressions --partition 2022-12-16T10
    dbtpart compile --start 2022-12-16 --end 2022-12-17`,
-		Version:                   buildVersion(),
-		Commands:                  append([]*cli.Command{listCommand(), compileCommand(), showCommand(), verifyCommand(), completionCommand()}, registered()...),
+		Version: buildVersion(),
+		Commands: []*cli.Command{
+			listCommand(), compileCommand(), showCommand(), verifyCommand(), diffCommand(), checkCommand(),
+			runCommand(), buildCommand(), testCommand(), retryCommand(), statusCommand(),
+			initCommand(), scopesCommand(), completionCommand(),
+		},
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
 		OnUsageError:              usageError,

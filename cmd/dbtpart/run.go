@@ -13,10 +13,6 @@ import (
 	"github.com/dbtpart/dbtpart/runner"
 )
 
-func init() {
-	moreCommands = append(moreCommands, runCommand, buildCommand, testCommand, retryCommand, statusCommand)
-}
-
 const executionCategory = "Execution:"
 
 func toggle(name, usage string, variables ...string) cli.Flag {

@@ -27,7 +27,7 @@ type scopedProject struct {
 
 func eachScopedProject(t *testing.T, test func(p *scopedProject)) {
 	if _, err := exec.LookPath("dbt"); err != nil {
-		testdb.Missing(t, "needs dbt on PATH")
+		testdb.MissingDbt(t, "needs dbt on PATH")
 	}
 	for adapter, open := range map[string]func(testing.TB) testdb.DB{"duckdb": testdb.DuckDB, "postgres": testdb.Postgres} {
 		t.Run(adapter, func(t *testing.T) {
