@@ -15,8 +15,8 @@ jobs:
     timeout-minutes: 45
     env:
       DO_NOT_TRACK: "1"
-      # A test that needs dbt, Python or PostgreSQL fails where it would have skipped.
-      DBTPART_REQUIRE_LIVE: "1"
+      # A test that needs dbt fails where it would have skipped. .ci/run does the same for PostgreSQL.
+      DBTPART_REQUIRE_DBT: "1"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5

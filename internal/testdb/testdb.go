@@ -130,8 +130,19 @@ func text(value any) string {
 // fails the test instead, so that CI cannot pass by skipping.
 func Missing(t testing.TB, reason string) {
 	t.Helper()
-	if os.Getenv("DBTPART_REQUIRE_LIVE") == "1" {
-		t.Fatalf("%s, and DBTPART_REQUIRE_LIVE is 1", reason)
+	skipUnless(t, "DBTPART_REQUIRE_LIVE", reason)
+}
+
+// MissingDbt is Missing for dbt and its adapters, which DBTPART_REQUIRE_DBT=1 requires.
+func MissingDbt(t testing.TB, reason string) {
+	t.Helper()
+	skipUnless(t, "DBTPART_REQUIRE_DBT", reason)
+}
+
+func skipUnless(t testing.TB, required, reason string) {
+	t.Helper()
+	if os.Getenv(required) == "1" {
+		t.Fatalf("%s, and %s is 1", reason, required)
 	}
 	t.Skip(reason)
 }

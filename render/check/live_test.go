@@ -54,7 +54,7 @@ func wantFindings(t *testing.T, dir, target string, report *Report) {
 // Real dbt parses the project, and then bears out each rule that says what dbt would do.
 func TestMistakesWithDbt(t *testing.T) {
 	if err := (connection.Dbt{}).Available(); err != nil {
-		testdb.Missing(t, err.Error())
+		testdb.MissingDbt(t, err.Error())
 	}
 	for _, target := range []string{"postgres", "duckdb"} {
 		t.Run(target, func(t *testing.T) {

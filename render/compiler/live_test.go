@@ -43,7 +43,7 @@ var unusualFiles = tp.Files{
 // This holds dbtpart to the dbt on PATH, with dbt's own macros in place of the stand-ins.
 func TestAProjectThatDbtHasJustParsed(t *testing.T) {
 	if _, err := exec.LookPath("dbt"); err != nil {
-		testdb.Missing(t, "needs dbt, with its DuckDB adapter, on PATH")
+		testdb.MissingDbt(t, "needs dbt, with its DuckDB adapter, on PATH")
 	}
 	fixture, dir := fixtures.Get(t, "context"), filepath.Join(t.TempDir(), "my project")
 	tp.Put(t, dir, unusualFiles)

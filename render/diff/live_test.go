@@ -64,7 +64,7 @@ select id, at from {{ source('raw', 'log') }}`,
 
 func TestProductionAgainstADeveloper(t *testing.T) {
 	if err := (connection.Dbt{}).Available(); err != nil {
-		testdb.Missing(t, err.Error())
+		testdb.MissingDbt(t, err.Error())
 	}
 	parsed := func(dir, target string, now time.Time) *compiler.Project {
 		options := compiler.Options{Options: manifest.Options{ProjectDir: dir, ProfilesDir: dir, Target: target}, Now: now}
