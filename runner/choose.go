@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ func (s *session) chooseWindows(ctx context.Context) ([][]partition.Window, erro
 			windows[i] = slices.SortedFunc(slices.Values(append(windows[i], extra[i]...)), func(a, b partition.Window) int { return a.Start.Compare(b.Start) })
 			windows[i] = slices.CompactFunc(windows[i], func(a, b partition.Window) bool { return a.Start.Equal(b.Start) })
 			if len(windows[i]) > partition.MaxPartitionsPerModel {
-				err = fmt.Errorf("%s lacks more than %d partitions; give --start and --end", model.Label, partition.MaxPartitionsPerModel)
+				err = lacksTooMany(model)
 			}
 		}
 	}
@@ -88,31 +89,58 @@ func (s *session) chooseWindows(ctx context.Context) ([][]partition.Window, erro
 // or else those that a scheduled run must catch up on, beyond asked.
 func (s *session) undone(ctx context.Context, asked [][]partition.Window) ([][]partition.Window, error) {
 	filtered := s.Missing || s.Stale || s.Changed
+	models := slices.DeleteFunc(s.partitionedModels(), func(model *compiler.Model) bool {
+		return !filtered && (s.graph.HasRange(model) || s.graph.Ranges[model].FirstRun)
+	})
+	statuses, err := s.statuses(ctx, models, inquiry{sinceBegin: s.Missing, judged: s.Stale || s.Changed})
+	if err != nil {
+		return nil, err
+	}
 	extra := make([][]partition.Window, len(s.graph.Models))
-	for i, model := range s.graph.Models {
-		if model.Partitioned == nil || (!filtered && (s.graph.HasRange(model) || s.graph.Ranges[model].FirstRun)) {
-			continue
-		}
-		status, err := s.statusOf(ctx, i, survey{sinceBegin: filtered, stale: s.Stale, changed: s.Changed})
-		if err != nil {
-			return nil, err
-		}
-		if s.Missing && status.Start.IsZero() {
+	for n, model := range models {
+		i, status := slices.Index(s.graph.Models, model), statuses[n]
+		if s.Missing && status.Start.IsZero() && model.Partitioned.Begin.IsZero() {
 			return nil, fmt.Errorf("%s: --missing cannot tell where its history starts; give --start, or add meta={'dbtpart': {'begin': '2022-12-01'}}", model.Label)
 		}
-		for _, p := range status.Partitions {
-			isGap := p.State == Missing || p.State == Failed || p.State == Open
-			wanted := (s.Stale && p.Stale) || (s.Changed && p.Changed) || (s.Missing && isGap)
-			if !filtered {
-				wanted = (isGap || p.Pending) && (len(asked[i]) == 0 || p.Start.Before(asked[i][0].Start))
-			}
-			if wanted {
-				extra[i] = append(extra[i], partition.Window{Start: p.Start, End: p.End})
-			}
+		if !filtered && len(asked[i]) > 0 {
+			status.Stretches = cut(status.Stretches, partition.Window{Start: status.Start, End: asked[i][0].Start})
 		}
-		if !filtered && len(extra[i]) > 0 {
-			s.note(fmt.Sprintf("%s: catching up on %d partitions that earlier runs missed or left open, from %s", model.Label, len(extra[i]), model.Partitioned.Calendar.Name(extra[i][0].Start)))
+		wanted := func(mark Mark) bool {
+			return (s.Stale && mark.Stale) || (s.Changed && mark.Changed) || (s.Missing && mark.isGap()) || (!filtered && (mark.isGap() || mark.Pending))
+		}
+		if status.Count(wanted) > partition.MaxPartitionsPerModel {
+			return nil, lacksTooMany(model)
+		}
+		if extra[i] = split(status.Calendar, spansWhere(status.Stretches, wanted)); !filtered && len(extra[i]) > 0 {
+			s.note(fmt.Sprintf("%s: catching up on %d partitions that earlier runs missed or left open, from %s", model.Label, len(extra[i]), status.Calendar.Name(extra[i][0].Start)))
 		}
 	}
 	return extra, nil
+}
+
+func lacksTooMany(model *compiler.Model) error {
+	return fmt.Errorf("%s lacks more than %d partitions; give --start and --end", model.Label, partition.MaxPartitionsPerModel)
+}
+
+// builtUntil returns the end of a model's last partition in the ledger or the table, or the zero time if neither can tell.
+func (s *session) builtUntil(ctx context.Context, model *compiler.Model) (end time.Time, err error) {
+	stretches, err := s.stretchesOf(ctx, model)
+	if err != nil {
+		return end, err
+	}
+	table, err := s.table(ctx, s.relationOf(model))
+	if table == nil {
+		return time.Unix(0, 0), err
+	}
+	if written := spansWhere(stretches, func(mark Mark) bool { return mark.State != Missing }); len(written) > 0 {
+		end = written[len(written)-1].End
+	}
+	later := partition.Window{Start: cmp.Or(end, firstLikelyPartition), End: model.Partitioned.Ceil(s.Range.Now)}
+	counts, err := s.countRows(ctx, model, s.timeColumnOf(model.Partitioned, table), later.Gaps(nil)...)
+	for start := range counts {
+		if window := model.Partitioned.At(time.Unix(start, 0)); window.End.After(end) && window.Start.Before(s.Range.Now) {
+			end = window.End
+		}
+	}
+	return end, err
 }

@@ -141,8 +141,17 @@ func (c *timeColumn) within(window partition.Window) string {
 	return name + " >= " + literal(window.Start) + " and " + name + " < " + literal(window.End)
 }
 
-// countQuery counts a relation's rows by hour, or by the column's own text. A zero span is all time.
-func (c *timeColumn) countQuery(relation string, span partition.Window) string {
+// withinAny is the condition for the rows of any of spans.
+func (c *timeColumn) withinAny(spans []partition.Window) string {
+	conditions := make([]string, len(spans))
+	for i, span := range spans {
+		conditions[i] = "(" + c.within(span) + ")"
+	}
+	return "(" + strings.Join(conditions, " or ") + ")"
+}
+
+// countQuery counts a relation's rows by hour, or by the column's own text. Without spans it takes all time.
+func (c *timeColumn) countQuery(relation string, spans ...partition.Window) string {
 	d, bucket, where := c.dialect, c.dialect.QuoteName(c.name), ""
 	shown := "cast(bucket as " + d.text + ")"
 	if c.kind != asText {
@@ -150,8 +159,8 @@ func (c *timeColumn) countQuery(relation string, span partition.Window) string {
 			bucket = fmt.Sprintf(d.inZone, bucket, d.QuoteString(c.bucketZone().String()))
 		}
 		bucket, shown = fmt.Sprintf(d.hour, "cast("+bucket+" as "+d.wallTime+")"), fmt.Sprintf(d.show, "bucket")
-		if !span.End.IsZero() {
-			where = " where " + c.within(span)
+		if len(spans) > 0 {
+			where = " where " + c.withinAny(spans)
 		}
 	}
 	return "select " + shown + " as bucket_start, n from (select " + bucket + " as bucket, count(*) as n from " + relation + where + " group by 1) counted"

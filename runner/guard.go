@@ -64,7 +64,7 @@ func (j *job) measure(ctx context.Context, session connection.Session, sql *comp
 	}
 	j.staged = staged{rows: number(cell(rows, 0)), outside: number(cell(rows, 0)) - number(cell(rows, 1)), nullKeys: number(cell(rows, 2))}
 	if len(j.windows) > 1 && j.column != nil {
-		rows, err = session.Query(ctx, j.column.countQuery(sql.Script.Staging, partition.Window{}))
+		rows, err = session.Query(ctx, j.column.countQuery(sql.Script.Staging))
 		j.staged.byPartition = j.column.readCounts(rows)
 	}
 	return err
@@ -127,7 +127,7 @@ func (j *job) guardWindow() error {
 func (j *job) guardRerun(ctx context.Context, session connection.Session, sql *compiler.SQL, atomic bool) (string, error) {
 	// Once a partition has strayed, the rows in a window need not be that window's own.
 	j.model.mutex.Lock()
-	bounded := j.column.bounds() && j.staged.outside == 0 && !j.model.strayed && (j.model.firstRun || !j.histories[j.model.Model].strayed)
+	bounded := j.column.bounds() && j.staged.outside == 0 && !j.model.strayed && (j.model.firstRun || !j.histories[j.model.Partitioned].strayed)
 	j.model.mutex.Unlock()
 	again, err := j.recordedRows(j.windows), error(nil)
 	switch {
@@ -167,11 +167,7 @@ func (j *job) guardEmpty(ctx context.Context, session connection.Session) (strin
 		}
 		return "", nil
 	}
-	var conditions []string
-	for _, span := range partition.Merge(empty, 0) {
-		conditions = append(conditions, "("+j.column.within(span)+")")
-	}
-	stale := "(" + strings.Join(conditions, " or ") + ")"
+	stale := j.column.withinAny(partition.Merge(empty, 0))
 	found, err := j.hasRows(ctx, session, stale)
 	switch {
 	case !found || err != nil:
@@ -185,7 +181,7 @@ func (j *job) guardEmpty(ctx context.Context, session connection.Session) (strin
 // recordedRows reports whether the ledger says that any of the windows was written with rows.
 func (j *job) recordedRows(windows []partition.Window) bool {
 	return !j.model.firstRun && slices.ContainsFunc(windows, func(window partition.Window) bool {
-		written := j.histories[j.model.Model].at(window).written
+		written := j.histories[j.model.Partitioned].at(window).written
 		return written != nil && written.rows != 0
 	})
 }

@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/partition"
-	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/render/compiler"
-	"github.com/dbtpart/dbtpart/runner/connection"
 )
 
 // record is what the ledger says of one partition.
@@ -34,7 +32,7 @@ func (r *record) owed() bool {
 // history is one model's ledger, replayed.
 type history struct {
 	records map[int64]*record // by the window's start, in Unix seconds
-	first   time.Time         // the start of the earliest window in it
+	latest  time.Time         // of its newest row
 	// created and createdBy are when dbtpart last made the table, and in which run.
 	created   time.Time
 	createdBy string
@@ -90,8 +88,9 @@ func (r *record) calledAt() time.Time {
 	return cmp.Or((&record{plan: r.writtenBy}).call().Now, r.written.started)
 }
 
-func (h *history) apply(model *manifest.Partitioned, e *entry) {
-	if e.state == created {
+// apply replays a row, as far as it bears on spans.
+func (h *history) apply(model *manifest.Partitioned, e *entry, spans []partition.Window) {
+	if h.latest = e.finished; e.state == created {
 		h.created, h.createdBy, h.strayed = e.finished, e.run, false
 		for key, r := range h.records {
 			if !r.owed() {
@@ -101,15 +100,12 @@ func (h *history) apply(model *manifest.Partitioned, e *entry) {
 		}
 		return
 	}
+	h.strayed = h.strayed || e.strayed
 	// Rows of another grain or zone describe other partitions than the model has now.
 	if e.grain != model.Grain || !model.Floor(e.window.Start).Equal(e.window.Start) {
 		return
 	}
-	if h.first.IsZero() || e.window.Start.Before(h.first) {
-		h.first = e.window.Start
-	}
-	windows, _ := model.Split(e.window, partition.MaxPartitionsPerModel)
-	for _, window := range windows {
+	for _, window := range split(model.Calendar, e.window.Within(spans)) {
 		r := h.at(window)
 		h.records[window.Start.Unix()] = r
 		switch e.state {
@@ -131,45 +127,59 @@ func (h *history) apply(model *manifest.Partitioned, e *entry) {
 	}
 }
 
-// histories reads the ledger of each partitioned model. A zero span is all time.
-func (w *warehouse) histories(ctx context.Context, graph *compiler.Graph, span partition.Window) (map[*compiler.Model]*history, error) {
-	histories := map[*compiler.Model]*history{}
-	ledgers := map[render.Relation]map[string]*compiler.Model{}
-	for _, model := range graph.Models {
-		if model.Partitioned == nil {
+// split returns the partitions of spans.
+func split(calendar partition.Calendar, spans []partition.Window) (windows []partition.Window) {
+	for _, span := range spans {
+		more, _ := calendar.Split(span, math.MaxInt)
+		windows = append(windows, more...)
+	}
+	return windows
+}
+
+type histories map[*manifest.Partitioned]*history
+
+// maxSpans keeps the condition that names a model's windows short.
+const maxSpans = 16
+
+// readHistories reads the ledger of each model, for the partitions that touch its spans.
+func (s *session) readHistories(ctx context.Context, spans map[*manifest.Partitioned][]partition.Window) (histories, error) {
+	conditions, whole := map[*manifest.Partitioned]string{}, map[*manifest.Partitioned][]partition.Window{}
+	for model, own := range spans {
+		if slices.Contains(own, partition.AllTime) {
+			conditions[model], whole[model] = "1 = 1", []partition.Window{partition.AllTime}
 			continue
 		}
-		histories[model] = &history{records: map[int64]*record{}}
-		ledger := ledgerOf(graph.Project.RelationOf(model.Node))
-		if ledgers[ledger] == nil {
-			ledgers[ledger] = map[string]*compiler.Model{}
+		for _, span := range own {
+			whole[model] = append(whole[model], model.Widen(span, partition.Margin{}))
 		}
-		ledgers[ledger][model.Identifier] = model
-	}
-	condition := "state not in ('leased', 'released')"
-	if !span.End.IsZero() {
-		condition += " and (state = 'created' or strayed or (window_end > " + w.utc(span.Start) + " and window_start < " + w.utc(span.End) + "))"
-	}
-	for ledger, models := range ledgers {
-		table, err := w.table(ctx, ledger)
-		var entries []entry
-		if table != nil {
-			err = w.with(ctx, false, func(session connection.Session) (err error) {
-				entries, err = w.readEntries(ctx, session, ledger, slices.Sorted(maps.Keys(models)), condition)
-				return err
-			})
-		}
-		if err != nil {
-			return nil, err
-		}
-		for i := range entries {
-			e, model := &entries[i], models[entries[i].model]
-			history := histories[model]
-			if span.End.IsZero() || e.state == created || (e.window.End.After(span.Start) && e.window.Start.Before(span.End)) {
-				history.apply(model.Partitioned, e)
-			}
-			history.strayed = history.strayed || e.strayed
+		whole[model] = partition.Merge(whole[model], 0)
+		for _, span := range partition.Bridge(whole[model], maxSpans) {
+			conditions[model] = cmp.Or(conditions[model], affectsAllWindows) + " or (window_end > " + s.utc(span.Start) + " and window_start < " + s.utc(span.End) + ")"
 		}
 	}
-	return histories, nil
+	entries, err := s.readLedgers(ctx, conditions)
+	read := histories{}
+	for model := range spans {
+		read[model] = &history{records: map[int64]*record{}}
+		for _, e := range entries[model] {
+			read[model].apply(model, e, whole[model])
+		}
+	}
+	return read, err
+}
+
+// historyOf returns all that the ledger has of a model, or nil for one that is not partitioned.
+func (s *session) historyOf(ctx context.Context, model *compiler.Model) (_ *history, err error) {
+	if s.histories == nil {
+		spans := map[*manifest.Partitioned][]partition.Window{}
+		for _, model := range s.partitionedModels() {
+			spans[model.Partitioned] = []partition.Window{partition.AllTime}
+		}
+		s.histories, err = s.readHistories(ctx, spans)
+	}
+	return s.histories[model.Partitioned], err
+}
+
+func (s *session) partitionedModels() []*compiler.Model {
+	return slices.DeleteFunc(slices.Clone(s.graph.Models), func(model *compiler.Model) bool { return model.Partitioned == nil })
 }

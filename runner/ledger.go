@@ -12,7 +12,6 @@ import (
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/render"
-	"github.com/dbtpart/dbtpart/runner/connection"
 )
 
 // LedgerTable is the name of the ledger in each schema that has partitioned models.
@@ -62,6 +61,9 @@ type entry struct {
 
 const ledgerColumns = "format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed"
 
+// affectsAllWindows is the condition for the rows that matter whichever window is asked about.
+const affectsAllWindows = "state = 'created' or strayed"
+
 // ledgerOf returns the ledger that stands beside a table, so that one transaction can write both.
 func ledgerOf(table render.Relation) render.Relation {
 	table.Identifier, table.QuoteIdentifier = LedgerTable, false
@@ -80,7 +82,9 @@ func (w *warehouse) ensureLedger(ctx context.Context, ledger render.Relation) er
 	name := ledger.SQL(w.adapter)
 	create := []string{"create table if not exists " + name + " (" + strings.Join(columns, ", ") + ")"}
 	if w.adapter == "postgres" {
-		create = append(create, "create index if not exists "+LedgerTable+"_model on "+name+" (model, window_end)")
+		index := "create index if not exists " + LedgerTable + "_%s on %s %s"
+		create = append(create, fmt.Sprintf(index, "windows", name, "(model, window_end, window_start)"),
+			fmt.Sprintf(index, "times", name, "(model, finished_at)"), fmt.Sprintf(index, "marked", name, "(model) where "+affectsAllWindows))
 	}
 	// Creating a schema takes rights that may be lacking where it exists, and two runs may create the ledger at once.
 	err := w.exec(ctx, create...)
@@ -146,47 +150,4 @@ func (w *warehouse) record(ctx context.Context, entries map[render.Relation][]en
 		statements = slices.Concat([]string{"begin"}, statements, []string{"commit"})
 	}
 	return w.exec(ctx, statements...)
-}
-
-// readEntries returns a ledger's rows that meet a condition, oldest first.
-func (w *warehouse) readEntries(ctx context.Context, session connection.Session, ledger render.Relation, models []string, condition string) ([]entry, error) {
-	names := make([]string, len(models))
-	for i, model := range models {
-		names[i] = w.QuoteString(model)
-	}
-	columns := strings.Split(ledgerColumns, ", ")
-	for _, i := range []int{4, 5, 8, 9} {
-		columns[i] = fmt.Sprintf(w.show, columns[i]) + " as " + columns[i]
-	}
-	rows, err := session.Query(ctx, "select "+strings.Join(columns, ", ")+" from "+ledger.SQL(w.adapter)+
-		" where model in ("+strings.Join(names, ", ")+") and "+condition)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the ledger %s: %w", ledger.SQL(w.adapter), err)
-	}
-	entries := make([]entry, len(rows))
-	for i, row := range rows {
-		if version := number(row[0]); version != LedgerFormatVersion {
-			return nil, fmt.Errorf("the ledger %s has rows of format version %d, and this dbtpart reads version %d; upgrade dbtpart", ledger.SQL(w.adapter), version, LedgerFormatVersion)
-		}
-		e := entry{model: row[1], state: State(row[2]), grain: partition.Grain(row[3]), rows: -1, hash: row[7], tests: row[10], run: row[11], detail: row[12], strayed: isTrue(row[13])}
-		if row[6] != "" {
-			e.rows = number(row[6])
-		}
-		for column, t := range map[int]*time.Time{4: &e.window.Start, 5: &e.window.End, 8: &e.started, 9: &e.finished} {
-			if *t, err = parseWall(row[column]); err != nil {
-				return nil, fmt.Errorf("the ledger %s has a row of %s with the time %q: %w", ledger.SQL(w.adapter), e.model, row[column], err)
-			}
-		}
-		entries[i] = e
-	}
-	// A table is created in the same instant as its first partition is written.
-	slices.SortStableFunc(entries, func(a, b entry) int {
-		if order := a.finished.Compare(b.finished); order != 0 || (a.state == created) == (b.state == created) {
-			return order
-		} else if a.state == created {
-			return -1
-		}
-		return 1
-	})
-	return entries, nil
 }

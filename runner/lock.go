@@ -201,8 +201,8 @@ func keepLease(ctx context.Context, renew func(context.Context) error, lost func
 }
 
 func (w *warehouse) findOtherLease(ctx context.Context, session connection.Session, ledger render.Relation, models []string, run string) error {
-	entries, err := w.readEntries(ctx, session, ledger, models, "state in ('leased', 'released') and window_end > "+w.utc(w.now()))
-	latest := map[[2]string]entry{}
+	entries, err := w.readEntries(ctx, session, ledger, w.modelIn(models)+" and state in ('leased', 'released') and window_end > "+w.utc(w.now()))
+	latest := map[[2]string]*entry{}
 	for _, e := range entries {
 		latest[[2]string{e.run, e.model}] = e
 	}

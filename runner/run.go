@@ -152,6 +152,9 @@ func (r *run) groupWindows(index int) []partition.Window {
 	case m.byDbt != "" && m.Partitioned.Microbatch && !r.project.Rewriter.ReadsPartition(m.Partitioned.Reach):
 		return partition.Merge(m.windows, 0)
 	case r.Batch > 1 && m.Partitioned.Batchable && (m.byDbt == "" || !m.Partitioned.Microbatch):
+		if m.firstRun { // a CREATE cannot tell the rows of one partition from another's
+			return append(m.windows[:1:1], partition.Merge(m.windows[1:], r.Batch)...)
+		}
 		return partition.Merge(m.windows, r.Batch)
 	case r.Batch > 1 && len(m.windows) > 1:
 		r.note(m.Label + " runs one partition a query, since it does not declare meta.dbtpart.batchable")
@@ -181,18 +184,16 @@ func (m *modelRun) dbtReason() string {
 
 // readHistory reads the ledger for the plan's windows, which the guards consult.
 func (r *run) readHistory(ctx context.Context) (err error) {
-	if r.histories != nil || len(r.plan.Steps) == 0 {
+	if r.histories != nil || r.DryRun {
 		return nil
 	}
-	var span partition.Window
-	for _, own := range r.plan.Spans {
-		if !own.End.IsZero() {
-			if span.Start = earliest(span.Start, own.Start); own.End.After(span.End) {
-				span.End = own.End
-			}
+	spans := map[*manifest.Partitioned][]partition.Window{}
+	for _, m := range r.models {
+		if m.Partitioned != nil {
+			spans[m.Partitioned] = partition.Merge(m.windows, 0)
 		}
 	}
-	r.histories, err = r.warehouse.histories(ctx, r.graph, span)
+	r.histories, err = r.readHistories(ctx, spans)
 	return err
 }
 

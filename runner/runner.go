@@ -62,7 +62,8 @@ type session struct {
 	id      string
 	began   time.Time // on the warehouse's clock
 	// histories holds as much of the ledger as the call needs.
-	histories map[*compiler.Model]*history
+	histories histories
+	surveys   []*survey
 	// unproven holds the models that go to dbt because their SQL could not be checked, and why.
 	unproven map[*compiler.Model]string
 	// testThreads is how many tests of one model run at once.
@@ -192,6 +193,9 @@ func execute(ctx context.Context, project *compiler.Project, options Options, ch
 			return nil, err
 		}
 		r.execute(ctx, untilInterrupt)
+		if err := s.summarize(ctx); err != nil && ctx.Err() == nil {
+			s.note("the ledger's summary was not brought up to date, which only slows later calls: " + err.Error())
+		}
 	}
 	if err := untilInterrupt.Err(); err != nil {
 		return &s.summary, err

@@ -3,25 +3,42 @@ package runner
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/render/compiler"
 )
 
 // ModelStatus is one model's partitions, oldest first and without gaps.
 type ModelStatus struct {
-	Model      string            `json:"model"`
-	Grain      partition.Grain   `json:"grain"`
-	Timezone   string            `json:"timezone"`
-	Start      time.Time         `json:"start,omitzero"`
-	End        time.Time         `json:"end,omitzero"`
-	Counts     map[State]int     `json:"counts"`
+	Model    string          `json:"model"`
+	Grain    partition.Grain `json:"grain"`
+	Timezone string          `json:"timezone"`
+	Start    time.Time       `json:"start,omitzero"`
+	End      time.Time       `json:"end,omitzero"`
+	Counts   map[State]int   `json:"counts"`
+	// Partitions is empty unless each was asked for.
 	Partitions []PartitionStatus `json:"partitions"`
 	// Note says what could not be told.
 	Note string `json:"note,omitempty"`
+
+	Calendar  partition.Calendar `json:"-"`
+	Stretches []Stretch          `json:"-"`
+	// counted are the table's rows, by the start of each partition that the ledger has no write of.
+	counted map[int64]int64
+}
+
+// Count returns the number of partitions with such a mark.
+func (m *ModelStatus) Count(holds func(Mark) bool) (count int) {
+	for _, span := range spansWhere(m.Stretches, holds) {
+		count += m.Calendar.Count(span)
+	}
+	return count
 }
 
 // PartitionStatus is what the ledger and the table say of one partition.
@@ -29,125 +46,161 @@ type PartitionStatus struct {
 	Partition string    `json:"partition"`
 	Start     time.Time `json:"start"`
 	End       time.Time `json:"end"`
-	State     State     `json:"state"`
-	Rows      *int64    `json:"rows,omitempty"`
-	// Unrecorded is set when the table has rows that dbtpart did not write.
-	Unrecorded bool `json:"unrecorded,omitempty"`
-	// Pending is set when a run set out to rebuild it and did not get there.
-	Pending bool `json:"pending,omitempty"`
-	// Stale is set when an input was written later, and Changed when its SQL is no longer the model's.
-	Stale    bool      `json:"stale,omitempty"`
-	Changed  bool      `json:"changed,omitempty"`
+	Mark
+	Rows     *int64    `json:"rows,omitempty"`
 	Finished time.Time `json:"finished_at,omitzero"`
 	Seconds  float64   `json:"seconds,omitempty"`
-	Tests    string    `json:"tests,omitempty"`
-	Error    string    `json:"error,omitempty"`
 }
 
-// Status reads the ledger and the tables, and writes nothing.
-func Status(ctx context.Context, project *compiler.Project, options Options) ([]ModelStatus, error) {
+// Status reads the ledger and the tables, and writes nothing. With eachPartition it also gives their rows and times.
+func Status(ctx context.Context, project *compiler.Project, options Options, eachPartition bool) ([]*ModelStatus, error) {
 	s, err := open(ctx, project, options, true)
 	defer s.end()
 	if err != nil {
 		return nil, err
 	}
-	statuses := []ModelStatus{}
-	for i, model := range s.graph.Models {
-		if model.Partitioned == nil {
-			continue
-		}
-		status, err := s.statusOf(ctx, i, survey{sinceBegin: true, stale: true, changed: true})
-		if err != nil {
-			return nil, err
-		}
-		statuses = append(statuses, *status)
+	models := s.partitionedModels()
+	statuses, err := s.statuses(ctx, models, inquiry{sinceBegin: true, judged: true})
+	if err != nil || !eachPartition {
+		return statuses, err
 	}
-	return statuses, nil
+	total := 0
+	for _, status := range statuses {
+		total += status.Count(func(Mark) bool { return true })
+	}
+	if total > maxListed {
+		return nil, fmt.Errorf("that is %d partitions, and at most %d are listed one by one; give --start or --select", total, maxListed)
+	}
+	return statuses, s.listPartitions(ctx, models, statuses)
 }
 
-// survey says how much statusOf should find out.
-type survey struct {
+// maxListed bounds the memory of a status that lists each partition.
+const maxListed = 1_000_000
+
+// inquiry says how much a status should find out.
+type inquiry struct {
 	// sinceBegin starts at begin or the table's first rows; else it starts at the ledger's first window.
-	sinceBegin     bool
-	stale, changed bool
+	sinceBegin bool
+	judged     bool
 }
 
-func (s *session) historyOf(ctx context.Context, model *compiler.Model) (*history, error) {
-	if s.histories == nil {
-		var err error
-		if s.histories, err = s.warehouse.histories(ctx, s.graph, partition.Window{}); err != nil {
-			return nil, err
+func (s *session) statuses(ctx context.Context, models []*compiler.Model, wanted inquiry) ([]*ModelStatus, error) {
+	surveys := make([]*survey, len(models))
+	for i, model := range models {
+		surveys[i] = newSurvey(model, wanted.judged)
+		if asked := s.graph.Ranges[model]; asked.At != nil || asked.Start != nil {
+			var err error
+			if surveys[i].within, err = model.Partitioned.Span(asked); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return s.histories[model], nil
+	if err := s.conduct(ctx, surveys); err != nil {
+		return nil, err
+	}
+	statuses := make([]*ModelStatus, len(models))
+	var group errgroup.Group
+	group.SetLimit(s.Threads)
+	for i, v := range surveys {
+		group.Go(func() (err error) {
+			statuses[i], err = s.statusOf(ctx, v, wanted)
+			return err
+		})
+	}
+	return statuses, group.Wait()
 }
 
-func (s *session) statusOf(ctx context.Context, index int, wanted survey) (*ModelStatus, error) {
-	model := s.graph.Models[index]
-	schedule := model.Partitioned.Schedule
-	status := &ModelStatus{Model: model.Label, Grain: schedule.Grain, Timezone: schedule.Location().String(), Counts: map[State]int{}, Partitions: []PartitionStatus{}}
-	history, err := s.historyOf(ctx, model)
-	if err != nil {
-		return nil, err
+// statusOf adds to a survey what the table shows where the ledger is silent.
+func (s *session) statusOf(ctx context.Context, v *survey, wanted inquiry) (*ModelStatus, error) {
+	model, schedule, asked := v.model, v.model.Partitioned.Schedule, s.graph.Ranges[v.model]
+	status := &ModelStatus{
+		Model: model.Label, Grain: schedule.Grain, Timezone: schedule.Location().String(), Calendar: schedule.Calendar,
+		Counts: map[State]int{}, Partitions: []PartitionStatus{},
 	}
 	table, err := s.table(ctx, s.relationOf(model))
 	if err != nil {
 		return nil, err
 	}
+	recorded := slices.Clone(v.stretches)
 	var column *timeColumn
-	if table != nil {
-		if column = s.timeColumnOf(model.Partitioned, table); column == nil {
-			status.Note = "it has no partition column, so what dbt built is not seen; meta.dbtpart.column names one"
-		}
-	}
-	asked := s.graph.Ranges[model]
-	span, err := schedule.Span(asked)
-	if err != nil {
-		return nil, err
-	}
-	var counts map[int64]int64
-	if asked.At == nil && asked.Start == nil {
-		if span.Start = history.first; wanted.sinceBegin && schedule.Begin.IsZero() {
-			counts, err = s.countRows(ctx, model, column, partition.Window{})
-			if len(counts) > 0 {
-				span.Start = earliest(span.Start, time.Unix(slices.Min(slices.Collect(maps.Keys(counts))), 0))
+	if table == nil {
+		for i, stretch := range recorded {
+			if stretch.State != Failed {
+				recorded[i].Mark = Mark{State: Missing, Pending: stretch.Pending}
 			}
-		} else if wanted.sinceBegin {
-			span.Start = earliest(span.Start, schedule.Begin)
 		}
-		// A partition that ran while it was still open belongs in the picture too.
-		if current := history.at(schedule.At(span.End)); asked.End == nil && (current.written != nil || current.owed()) && !span.End.After(asked.Now) {
-			span.End = current.window.End
-		}
+	} else if column = s.timeColumnOf(model.Partitioned, table); column == nil {
+		status.Note = "it has no partition column, so what dbt built is not seen; meta.dbtpart.column names one"
 	}
-	if span.Start.IsZero() || err != nil {
-		return status, err
-	}
-	windows, fits := schedule.Split(span, partition.MaxPartitionsPerModel)
-	if !fits {
-		return nil, fmt.Errorf("%s has more than %d partitions since %s; give --start", model.Label, partition.MaxPartitionsPerModel, schedule.Name(span.Start))
-	}
-	status.Start, status.End = schedule.Floor(span.Start), span.End
 
-	// The table is read only where the ledger is silent.
-	unrecorded := slices.DeleteFunc(slices.Clone(windows), func(window partition.Window) bool { return history.at(window).written != nil })
-	if counts == nil && len(unrecorded) > 0 {
-		if counts, err = s.countRows(ctx, model, column, partition.Window{Start: unrecorded[0].Start, End: unrecorded[len(unrecorded)-1].End}); err != nil {
+	span, fromTable := v.within, false
+	if span == partition.AllTime {
+		if span, err = schedule.Span(asked); err != nil {
 			return nil, err
 		}
-	}
-	for _, window := range windows {
-		r := history.at(window)
-		p := describe(r, table != nil, counts[window.Start.Unix()], asked.Now)
-		p.Partition = schedule.Name(window.Start)
-		if r.written != nil && table != nil {
-			p.Stale = wanted.stale && s.isStale(index, r)
-			p.Changed = wanted.changed && r.written.hash != model.Fingerprint(window)
+		if span.Start = (time.Time{}); len(recorded) > 0 {
+			span.Start = recorded[0].Start
 		}
-		status.Counts[p.State]++
-		status.Partitions = append(status.Partitions, p)
+		if fromTable = wanted.sinceBegin && schedule.Begin.IsZero(); wanted.sinceBegin && !fromTable {
+			span.Start = earliest(span.Start, schedule.Floor(schedule.Begin))
+		}
+		// A partition that ran while it was still open belongs in the picture too.
+		if current := schedule.At(span.End); asked.End == nil && !span.End.After(asked.Now) && cut(recorded, current) != nil {
+			span.End = current.End
+		}
+	}
+	silent := span
+	if fromTable {
+		// BigQuery may insist on a filter, and a year 1 or 1970 is a placeholder, not a partition.
+		silent.Start = earliest(span.Start, firstLikelyPartition)
+	}
+	if silent.Start.IsZero() {
+		return status, nil
+	}
+	written := spansWhere(recorded, func(mark Mark) bool { return mark.State != Missing })
+	if status.counted, err = s.countRows(ctx, model, column, silent.Gaps(written)...); err != nil {
+		return nil, err
+	}
+	var unrecorded []Stretch
+	for start := range status.counted {
+		if window := schedule.At(time.Unix(start, 0)); window.Within(written) == nil && !window.Start.Before(silent.Start) {
+			mark := Mark{State: Done, Unrecorded: true}
+			if window.End.After(asked.Now) {
+				mark.State = Open
+			}
+			unrecorded, span.Start = append(unrecorded, Stretch{window, mark}), earliest(span.Start, window.Start)
+		}
+	}
+	if span.Start.IsZero() || !span.Start.Before(span.End) {
+		return status, nil
+	}
+	status.Start, status.End, status.Stretches = span.Start, span.End, fill(span, recorded, joined(unrecorded))
+	for _, stretch := range status.Stretches {
+		status.Counts[stretch.State] += schedule.Count(stretch.Window)
 	}
 	return status, nil
+}
+
+// fill covers a span: with the ledger's stretches, with the table's where the ledger has no write, and else as missing.
+func fill(span partition.Window, recorded, unrecorded []Stretch) (all []Stretch) {
+	anyMark := func(Mark) bool { return true }
+	recorded = cut(recorded, span)
+	for _, gap := range span.Gaps(spansWhere(recorded, anyMark)) {
+		recorded = append(recorded, Stretch{gap, Mark{State: Missing}})
+	}
+	inTable := spansWhere(unrecorded, anyMark)
+	for _, stretch := range recorded {
+		if stretch.State != Missing {
+			all = append(all, stretch)
+			continue
+		}
+		all = append(all, cut([]Stretch{stretch}, stretch.Gaps(inTable)...)...)
+		for _, found := range cut(unrecorded, stretch.Window) {
+			found.Pending = stretch.Pending
+			all = append(all, found)
+		}
+	}
+	return joined(all)
 }
 
 func earliest(a, b time.Time) time.Time {
@@ -157,96 +210,45 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
-func describe(r *record, tableExists bool, rowsInTable int64, now time.Time) PartitionStatus {
-	p := PartitionStatus{Start: r.window.Start, End: r.window.End, State: Missing, Pending: r.owed() && r.failure == nil}
-	last := r.written
-	switch {
-	case r.failure != nil:
-		last, p.Error, p.Tests = r.failure, r.failure.detail, r.failure.tests
-	case last != nil && tableExists:
-		p.Tests = r.tests
-	case rowsInTable > 0:
-		if p.State, p.Rows, p.Unrecorded = Done, &rowsInTable, true; r.window.End.After(now) {
-			p.State = Open
-		}
-		return p
-	default:
-		return p
-	}
-	p.State, p.Finished, p.Seconds = last.state, last.finished, last.finished.Sub(last.started).Seconds()
-	if last.rows >= 0 {
-		p.Rows = &last.rows
-	}
-	return p
-}
+var firstLikelyPartition = time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC)
 
-func (s *session) countRows(ctx context.Context, model *compiler.Model, column *timeColumn, span partition.Window) (map[int64]int64, error) {
-	if column == nil {
+// countRows counts a table's rows by partition, in spans and perhaps beyond.
+func (s *session) countRows(ctx context.Context, model *compiler.Model, column *timeColumn, spans ...partition.Window) (map[int64]int64, error) {
+	if column == nil || len(spans) == 0 {
 		return nil, nil
 	}
-	if span.End.IsZero() && column.bounds() {
-		// BigQuery may insist on a filter, and a year 1 or 9999 is a placeholder, not a partition.
-		span = partition.Window{Start: time.Unix(1, 0).AddDate(1, 0, 0), End: s.began.AddDate(1, 0, 0)}
-	}
-	rows, err := s.query(ctx, column.countQuery(s.relationOf(model).SQL(s.adapter), span))
+	rows, err := s.query(ctx, column.countQuery(s.relationOf(model).SQL(s.adapter), partition.Bridge(spans, maxSpans)...))
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot count its rows: %w", model.Label, err)
 	}
 	return column.readCounts(rows), nil
 }
 
-// isStale reports whether a partition that this one reads was written after this one began.
-func (s *session) isStale(index int, r *record) bool {
-	model := s.graph.Models[index]
-	newer := func(other *record) bool {
-		return other.written != nil && other.written.finished.After(r.written.started)
+func (s *session) listPartitions(ctx context.Context, models []*compiler.Model, statuses []*ModelStatus) error {
+	spans := map[*manifest.Partitioned][]partition.Window{}
+	for i, status := range statuses {
+		spans[models[i].Partitioned] = spansWhere(status.Stretches, func(mark Mark) bool { return mark.State != Missing && !mark.Unrecorded })
 	}
-	if model.Order == partition.Cumulative {
-		previous := s.histories[model].at(model.Partitioned.At(model.Partitioned.Shift(r.window.Start, -1)))
-		// Partitions that one query wrote share their times.
-		if newer(previous) && !previous.written.started.Equal(r.written.started) {
-			return true
-		}
-	}
-	var inputNewer func(inputs []partition.Input, read func(partition.Margin) partition.Window) bool
-	inputNewer = func(inputs []partition.Input, read func(partition.Margin) partition.Window) bool {
-		return slices.ContainsFunc(inputs, func(input partition.Input) bool {
-			parent, span := s.graph.Models[input.Model], read(input.Margin)
-			if parent.Partitioned == nil {
-				return inputNewer(s.graph.Planned[input.Model].Inputs, func(partition.Margin) partition.Window { return span })
+	read, err := s.readHistories(ctx, spans)
+	for i, status := range statuses {
+		for _, stretch := range status.Stretches {
+			for _, window := range split(status.Calendar, []partition.Window{stretch.Window}) {
+				p := PartitionStatus{Partition: status.Calendar.Name(window.Start), Start: window.Start, End: window.End, Mark: stretch.Mark}
+				r := read[models[i].Partitioned].at(window)
+				last := r.written
+				if r.failure != nil {
+					last, p.Error = r.failure, strings.TrimSpace(r.failure.detail)
+				}
+				if p.Unrecorded {
+					p.Rows = new(status.counted[window.Start.Unix()])
+				} else if last != nil {
+					if p.Finished, p.Seconds = last.finished, last.finished.Sub(last.started).Seconds(); last.rows >= 0 {
+						p.Rows = &last.rows
+					}
+				}
+				status.Partitions = append(status.Partitions, p)
 			}
-			windows, _ := parent.Partitioned.Split(span, partition.MaxPartitionsPerModel)
-			return slices.ContainsFunc(windows, func(window partition.Window) bool { return newer(s.histories[parent].at(window)) })
-		})
-	}
-	return inputNewer(s.graph.Planned[index].Inputs, func(margin partition.Margin) partition.Window { return model.Partitioned.Widen(r.window, margin) })
-}
-
-// builtUntil returns the end of a model's last partition in the ledger or the table, or the zero time if neither can tell.
-func (s *session) builtUntil(ctx context.Context, model *compiler.Model) (time.Time, error) {
-	history, err := s.historyOf(ctx, model)
-	if err != nil {
-		return time.Time{}, err
-	}
-	table, err := s.table(ctx, s.relationOf(model))
-	if table == nil {
-		return time.Unix(0, 0), err
-	}
-	var end time.Time
-	for _, r := range history.records {
-		if r.written != nil && r.window.End.After(end) {
-			end = r.window.End
 		}
 	}
-	later := partition.Window{}
-	if !end.IsZero() {
-		later = partition.Window{Start: end, End: s.began.AddDate(1, 0, 0)}
-	}
-	counts, err := s.countRows(ctx, model, s.timeColumnOf(model.Partitioned, table), later)
-	for start := range counts {
-		if window := model.Partitioned.At(time.Unix(start, 0)); window.End.After(end) && window.Start.Before(s.Range.Now) {
-			end = window.End
-		}
-	}
-	return end, err
+	return err
 }

@@ -33,7 +33,8 @@ func status(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	models, err := runner.Status(c.Context, project, runner.Options{Range: span, Via: c.String("via"), Report: newReporter(c).event})
+	models, err := runner.Status(c.Context, project, runner.Options{Range: span, Via: c.String("via"), Report: newReporter(c).event},
+		c.IsSet("html") || c.String("output") == "json")
 	switch file := c.String("html"); {
 	case err != nil:
 		return err

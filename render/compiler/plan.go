@@ -134,10 +134,7 @@ func (g *linker) input(reader *Model, parent *manifest.Node, read reading) parti
 	if reader == nil {
 		return input
 	}
-	margin, declared := reader.Partitioned.Reads[parent]
-	if !declared {
-		margin, declared = reader.Partitioned.Reads[read.node]
-	}
+	margin, declared := reader.marginOn(parent, read.node)
 	input.Margin = margin
 	// dbt builds all of a microbatch's parents first, which matters wherever its filter does not bound what is read.
 	bounded := parent == read.node && parent.EventTime() != "" && !reader.Partitioned.Reach.Unfiltered

@@ -11,11 +11,10 @@ import (
 	"github.com/dbtpart/dbtpart/runner"
 )
 
-// row is a day of hours, a month of days, or a year of weeks or months. A cell
-// is nil outside the range.
-type row struct {
+// row is a day of hours, a month of days, or a year of weeks or months.
+type row[Cell any] struct {
 	Label string
-	Cells []*runner.PartitionStatus
+	Cells []*Cell // nil outside the range
 }
 
 // place returns a partition's row and its column in that row.
@@ -45,25 +44,22 @@ func columns(grain partition.Grain) []string {
 	return headings
 }
 
-func rowsOf(model runner.ModelStatus) []row {
-	var rows []row
-	for i := range model.Partitions {
-		label, column := place(model.Grain, model.Partitions[i].Start)
-		if len(rows) == 0 || rows[len(rows)-1].Label != label {
-			rows = append(rows, row{Label: label})
-		}
-		// The hour that a clock change repeats takes the next column.
-		last := &rows[len(rows)-1]
-		last.Cells = append(last.Cells, make([]*runner.PartitionStatus, max(column-len(last.Cells), 0))...)
-		last.Cells = append(last.Cells, &model.Partitions[i])
+// addCell puts the partition that begins at start after those in rows.
+func addCell[Cell any](rows []row[Cell], grain partition.Grain, start time.Time, cell *Cell) []row[Cell] {
+	label, column := place(grain, start)
+	if len(rows) == 0 || rows[len(rows)-1].Label != label {
+		rows = append(rows, row[Cell]{Label: label})
 	}
+	// The hour that a clock change repeats takes the next column.
+	last := &rows[len(rows)-1]
+	last.Cells = append(append(last.Cells, make([]*Cell, max(column-len(last.Cells), 0))...), cell)
 	return rows
 }
 
 var states = []runner.State{runner.Done, runner.Empty, runner.Open, runner.Failed, runner.Missing}
 
 // tally sums a model up in words.
-func tally(model runner.ModelStatus) string {
+func tally(model *runner.ModelStatus) string {
 	var parts []string
 	add := func(n int, what string) {
 		if n > 0 {
@@ -73,24 +69,16 @@ func tally(model runner.ModelStatus) string {
 	for _, state := range states {
 		add(model.Counts[state], string(state))
 	}
-	where := func(applies func(*runner.PartitionStatus) bool) (n int) {
-		for i := range model.Partitions {
-			if applies(&model.Partitions[i]) {
-				n++
-			}
-		}
-		return n
-	}
-	add(where(func(p *runner.PartitionStatus) bool { return p.Stale }), "older than their inputs")
-	add(where(func(p *runner.PartitionStatus) bool { return p.Changed }), "built by earlier logic")
-	add(where(failsTests), "failing tests")
-	add(where(func(p *runner.PartitionStatus) bool { return p.Pending }), "waiting for a retry")
+	add(model.Count(func(mark runner.Mark) bool { return mark.Stale }), "older than their inputs")
+	add(model.Count(func(mark runner.Mark) bool { return mark.Changed }), "built by earlier logic")
+	add(model.Count(failsTests), "failing tests")
+	add(model.Count(func(mark runner.Mark) bool { return mark.Pending }), "waiting for a retry")
 	if len(parts) == 0 {
 		return "nothing built yet"
 	}
 	return strings.Join(parts, ", ")
 }
 
-func failsTests(p *runner.PartitionStatus) bool {
+func failsTests(p runner.Mark) bool {
 	return p.State != runner.Failed && (p.Tests == string(runner.TestFail) || p.Tests == string(runner.TestError))
 }

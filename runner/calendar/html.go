@@ -16,15 +16,10 @@ import (
 var pageSource string
 
 type pageModel struct {
-	runner.ModelStatus
+	*runner.ModelStatus
 	Tally   string
 	Columns []string
-	Rows    []pageRow
-}
-
-type pageRow struct {
-	Label string
-	Cells []pageCell
+	Rows    []row[pageCell]
 }
 
 type pageCell struct{ Class, Mark, Title string }
@@ -33,7 +28,7 @@ type pageCell struct{ Class, Mark, Title string }
 const shades = 4
 
 // WriteHTML writes a heat map of each model, on a page that loads nothing and runs no script.
-func WriteHTML(out io.Writer, project string, now time.Time, models []runner.ModelStatus) error {
+func WriteHTML(out io.Writer, project string, now time.Time, models []*runner.ModelStatus) error {
 	page, err := template.New("page").Parse(pageSource)
 	if err != nil {
 		return err
@@ -47,24 +42,17 @@ func WriteHTML(out io.Writer, project string, now time.Time, models []runner.Mod
 			}
 		}
 		m := pageModel{ModelStatus: model, Tally: tally(model), Columns: columns(model.Grain)}
-		for _, r := range rowsOf(model) {
-			cells := make([]pageCell, len(r.Cells))
-			for i, p := range r.Cells {
-				cells[i] = cellOf(p, most)
-			}
-			m.Rows = append(m.Rows, pageRow{r.Label, cells})
+		for _, p := range model.Partitions {
+			m.Rows = addCell(m.Rows, model.Grain, p.Start, new(cellOf(p, most)))
 		}
 		shown = append(shown, m)
 	}
 	return page.Execute(out, map[string]any{"Project": project, "Now": now.UTC().Format("2006-01-02 15:04 UTC"), "Models": shown})
 }
 
-func cellOf(p *runner.PartitionStatus, mostRows int64) pageCell {
-	if p == nil {
-		return pageCell{}
-	}
+func cellOf(p runner.PartitionStatus, mostRows int64) pageCell {
 	cell := pageCell{Class: string(p.State)}
-	if _, mark := markOf(p); p.State != runner.Missing && mark != marks[runner.Done] {
+	if mark := lookOf(p.Mark).mark; p.State != runner.Missing && mark != marks[runner.Done] {
 		cell.Mark = mark
 	}
 	facts := []string{p.Partition + ": " + string(p.State)}
@@ -87,7 +75,7 @@ func cellOf(p *runner.PartitionStatus, mostRows int64) pageCell {
 	add(p.Pending, "waiting for a retry")
 	add(p.Error != "", p.Error)
 	switch {
-	case failsTests(p):
+	case failsTests(p.Mark):
 		cell.Class += " failing"
 	case p.State != runner.Failed && (p.Stale || p.Changed):
 		cell.Class += " dated"

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/runner"
 )
 
@@ -17,7 +18,7 @@ const legend = "# done  o empty  ~ open  X failed  . missing  T failing tests  s
 const maxErrors = 3
 
 // WriteText draws each model as a calendar, folding rows that repeat.
-func WriteText(out io.Writer, models []runner.ModelStatus, paint func(state runner.State, text string) string) error {
+func WriteText(out io.Writer, models []*runner.ModelStatus, paint func(state runner.State, text string) string) error {
 	var text strings.Builder
 	for _, model := range models {
 		fmt.Fprintf(&text, "%s (%s, %s): %s\n", model.Model, model.Grain, model.Timezone, tally(model))
@@ -26,9 +27,9 @@ func WriteText(out io.Writer, models []runner.ModelStatus, paint func(state runn
 			text.WriteString("  " + model.Note + "\n")
 		}
 		explained := 0
-		for _, p := range model.Partitions {
-			if cause, _, _ := strings.Cut(p.Error, "\n"); cause != "" && explained < maxErrors {
-				fmt.Fprintf(&text, "  %s failed: %s\n", p.Partition, cause)
+		for _, stretch := range model.Stretches {
+			if stretch.Error != "" && explained < maxErrors {
+				fmt.Fprintf(&text, "  %s failed: %s\n", nameOf(model.Calendar, stretch.Window), stretch.Error)
 				explained++
 			}
 		}
@@ -38,8 +39,46 @@ func WriteText(out io.Writer, models []runner.ModelStatus, paint func(state runn
 	return err
 }
 
-func writeRows(text *strings.Builder, model runner.ModelStatus, paint func(runner.State, string) string) {
-	rows := rowsOf(model)
+func nameOf(calendar partition.Calendar, span partition.Window) string {
+	first, last := calendar.Name(span.Start), calendar.Name(calendar.Shift(span.End, -1))
+	if first == last {
+		return first
+	}
+	return first + ".." + last
+}
+
+// look is how a partition is drawn.
+type look struct {
+	state runner.State
+	mark  string
+}
+
+// rowsOf leaves out the rows in the middle of a run of one look, and counts them by the row that they follow.
+func rowsOf(model *runner.ModelStatus) (rows []row[look], omitted map[int]int) {
+	omitted, calendar := map[int]int{}, model.Calendar
+	// Only a day of hours or a month of days repeats often enough.
+	rowCalendar := partition.Calendar{Grain: map[partition.Grain]partition.Grain{partition.Hour: partition.Day, partition.Day: partition.Month}[model.Grain], Zone: calendar.Zone}
+	for rest := model.Stretches; len(rest) > 0; {
+		span, same := rest[0].Window, lookOf(rest[0].Mark)
+		for rest = rest[1:]; len(rest) > 0 && lookOf(rest[0].Mark) == same; rest = rest[1:] {
+			span.End = rest[0].End
+		}
+		var middle partition.Window
+		if rowCalendar.Grain != "" {
+			middle = partition.Window{Start: rowCalendar.Shift(rowCalendar.Ceil(span.Start), 1), End: rowCalendar.Shift(span.End, -1)}
+		}
+		for start := span.Start; start.Before(span.End); start = calendar.Shift(start, 1) {
+			if start.Equal(middle.Start) && rowCalendar.Count(middle) > 1 {
+				omitted[len(rows)-1], start = rowCalendar.Count(middle), middle.End
+			}
+			rows = addCell(rows, model.Grain, start.In(calendar.Location()), &same)
+		}
+	}
+	return rows, omitted
+}
+
+func writeRows(text *strings.Builder, model *runner.ModelStatus, paint func(runner.State, string) string) {
+	rows, omitted := rowsOf(model)
 	if len(rows) == 0 {
 		return
 	}
@@ -50,55 +89,30 @@ func writeRows(text *strings.Builder, model runner.ModelStatus, paint func(runne
 		}
 	}
 	fmt.Fprintf(text, "  %*s  %s\n", len(rows[0].Label), "", strings.TrimSpace(ruler.String()))
-	for i := 0; i < len(rows); {
-		fmt.Fprintf(text, "  %s  %s\n", rows[i].Label, draw(rows[i], paint))
-		// A run of rows that show one and the same mark is told by its first and last.
-		end := i + 1
-		for mark := onlyMark(rows[i]); mark != "" && end < len(rows) && onlyMark(rows[end]) == mark; {
-			end++
+	for i, r := range rows {
+		text.WriteString("  " + r.Label + " ")
+		for _, cell := range r.Cells {
+			if cell == nil {
+				text.WriteString("  ")
+			} else {
+				text.WriteString(" " + paint(cell.state, cell.mark))
+			}
 		}
-		if between := end - i - 2; between > 1 {
-			fmt.Fprintf(text, "  %*s  (%d more like it)\n", len(rows[0].Label), "", between)
-			i = end - 2
+		if text.WriteString("\n"); omitted[i] > 0 {
+			fmt.Fprintf(text, "  %*s  (%d more like it)\n", len(r.Label), "", omitted[i])
 		}
-		i++
 	}
 }
 
-func markOf(p *runner.PartitionStatus) (runner.State, string) {
+func lookOf(p runner.Mark) look {
 	switch {
 	case p.State == runner.Failed || p.State == runner.Missing:
 	case failsTests(p):
-		return runner.TestFail, "T"
+		return look{runner.TestFail, "T"}
 	case p.Stale:
-		return runner.TestWarn, "s"
+		return look{runner.TestWarn, "s"}
 	case p.Changed:
-		return runner.TestWarn, "c"
+		return look{runner.TestWarn, "c"}
 	}
-	return p.State, marks[p.State]
-}
-
-func draw(r row, paint func(runner.State, string) string) string {
-	cells := make([]string, len(r.Cells))
-	for i, p := range r.Cells {
-		if cells[i] = " "; p != nil {
-			cells[i] = paint(markOf(p))
-		}
-	}
-	return strings.Join(cells, " ")
-}
-
-// onlyMark returns the mark that all of a row's partitions have, or "".
-func onlyMark(r row) (only string) {
-	for _, p := range r.Cells {
-		if p == nil {
-			continue
-		}
-		if _, mark := markOf(p); only == "" {
-			only = mark
-		} else if mark != only {
-			return ""
-		}
-	}
-	return only
+	return look{p.State, marks[p.State]}
 }
