@@ -1,0 +1,50 @@
+package main
+
+import "fmt"
+
+// events returns the project that the warehouse cases run, over a source of so many hours.
+func (b *bench) events(hours, rowsEach int) (*project, error) {
+	p, err := b.project("events", templateFiles("common", "events"))
+	if err != nil {
+		return nil, err
+	}
+	return p, b.freshDatabase(fmt.Sprintf(`
+		create unlogged table raw.event as
+		select n as event_id, hour + n %% 3600 * interval '1 second' as happened_at, hour as _partition_hourly,
+			(array['web', 'app'])[n %% 2 + 1] as channel, n %% 97 as amount
+		from (select generate_series(0, %[1]d * %[2]d - 1)) as numbers (n),
+			lateral (select timestamp '%[3]s' + n / %[2]d * interval '1 hour') as hours (hour);
+		create index on raw.event using brin (happened_at, _partition_hourly) with (pages_per_range = 1)`, hours, rowsEach, hour(0)),
+		"vacuum analyze raw.event")
+}
+
+// filling returns a side that starts from an empty table, and must leave there the source's first hours.
+func (p *project) filling(name, model string, hours int, c command) *side {
+	b, expected := p.bench, ""
+	const digest = "select count(*), sum(event_id), sum(amount), sum(length(channel)), max(happened_at), max(_partition_hourly) from "
+	return &side{
+		name: name,
+		prepare: func(int) (command, error) {
+			return c, b.exec("set client_min_messages = warning",
+				"drop schema analytics cascade; create schema analytics; create table analytics."+model+" (like raw.event)")
+		},
+		verify: func(string) (err error) {
+			if expected == "" {
+				if expected, err = b.query(digest + "raw.event where happened_at < '" + hour(hours) + "'"); err != nil {
+					return err
+				}
+			}
+			found, err := b.query(digest + "analytics." + model)
+			if err == nil && found != expected {
+				err = fmt.Errorf("its rows sum up to %s, and the source's to %s", found, expected)
+			}
+			return err
+		},
+	}
+}
+
+// prove has dbtpart check a model's SQL against dbt's, which it does once for each manifest.
+func (p *project) prove(model string) error {
+	_, err := p.bench.execute(p.dbtpart("run", "--select", model, "--partition", hour(0)))
+	return err
+}
