@@ -153,3 +153,14 @@ func builtInMacros(t testing.TB) Node {
 	}
 	return macros
 }
+
+// Snippet returns the first block of code in a language on a page of the docs, so that a test can run what users copy.
+func Snippet(t testing.TB, page, language string) string {
+	t.Helper()
+	_, rest, found := strings.Cut(Read(t, filepath.Dir(fixtures.Root()), page), "```"+language+"\n")
+	if !found {
+		t.Fatalf("%s has no block of %s", page, language)
+	}
+	code, _, _ := strings.Cut(rest, "```")
+	return code
+}

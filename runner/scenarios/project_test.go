@@ -130,7 +130,7 @@ func (p *project) define(models ...model) {
 	file := object{
 		"metadata": object{
 			"dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json", "dbt_version": "1.11.7",
-			"project_name": "made_up", "adapter_type": p.db.Adapter(), "invocation_id": "1",
+			"project_name": "made_up", "adapter_type": p.db.Adapter(), "invocation_id": "1", "invocation_started_at": "2024-01-01T00:00:00Z",
 		},
 		"nodes": nodes,
 		"sources": object{id("events"): object{
@@ -144,7 +144,7 @@ func (p *project) define(models ...model) {
 	p.writeJSON("target/manifest.json", file)
 	parsed := p.open(time.Now())
 	for id, node := range nodes {
-		in := &dbtcontext.Inputs{Var: func(string) jinja.Value { return jinja.Str(instant) }}
+		in := &dbtcontext.Inputs{Now: parsed.Project.StartedAt, Var: func(string) jinja.Value { return jinja.Str(instant) }}
 		sql, err := parsed.Rewriter.Engine.Select(parsed.Node(id), in, &dbtcontext.Trace{})
 		if err != nil {
 			p.t.Fatal(err)
