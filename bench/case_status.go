@@ -1,6 +1,10 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"log"
+	"time"
+)
 
 func measureStatus(b *bench) ([]row, error) {
 	const threeYears = 3 * 365 * 24
@@ -19,6 +23,12 @@ func measureStatus(b *bench) ([]row, error) {
 	}
 	if err == nil {
 		err = fillLedger(p, threeYears, gaps)
+	}
+	if err == nil {
+		// Those runs would also have kept the ledger's summary, which this one makes in one go.
+		began := time.Now()
+		_, err = b.execute(p.dbtpart("run", "--partition", hour(0)))
+		log.Printf("summarizing the whole ledger took %s", time.Since(began).Round(time.Second))
 	}
 	if err != nil {
 		return nil, err
