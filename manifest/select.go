@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/tidwall/gjson"
@@ -103,7 +105,7 @@ func (m *Manifest) matching(criterion string) ([]*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	named := slices.DeleteFunc(slices.Clone(m.Nodes), func(node *Node) bool { return !matches(node) })
+	named := slices.DeleteFunc(m.candidates(method, value), func(node *Node) bool { return !matches(node) })
 	if len(named) == 0 && method == "" {
 		// dbt matches fct_* against folder and name, and so finds nothing in a folder; people mean the name.
 		named = slices.DeleteFunc(slices.Clone(m.Nodes), func(node *Node) bool {
@@ -123,6 +125,36 @@ func (m *Manifest) matching(criterion string) ([]*Node, error) {
 		nodes = slices.Concat(nodes, walkGraph(named, depthOf(down), m.Children))
 	}
 	return nodes, nil
+}
+
+// wordIndex spares a call that names every model a pass over all nodes for each.
+type wordIndex struct {
+	once      sync.Once
+	nodes     map[string][]*Node // by each word of their fqn
+	versioned []*Node            // whose names have other spellings
+}
+
+// candidates returns a new list of nodes, among which are all that a criterion matches.
+func (m *Manifest) candidates(method, value string) []*Node {
+	if cmp.Or(method, defaultMethod(value)) != "fqn" || strings.ContainsAny(value, "*?[]") {
+		return slices.Clone(m.Nodes)
+	}
+	index := &m.byWord
+	index.once.Do(func() {
+		index.nodes = make(map[string][]*Node, len(m.Nodes))
+		for _, node := range m.Nodes {
+			if node.Version != "" {
+				index.versioned = append(index.versioned, node)
+				continue
+			}
+			for part := range node.fqn.Values() {
+				for word := range strings.SplitSeq(part.String(), ".") {
+					index.nodes[word] = append(index.nodes[word], node)
+				}
+			}
+		}
+	})
+	return slices.Compact(slices.Concat(index.nodes[value[strings.LastIndex(value, ".")+1:]], index.versioned))
 }
 
 func depthOf(operator string) int {
