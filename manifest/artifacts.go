@@ -26,11 +26,12 @@ type Invocation struct {
 // neighbour returns a JSON file beside the manifest. One that is missing or
 // damaged only means that less can be checked.
 func (p *Project) neighbour(name string) gjson.Result {
-	text, valid, err := readJSON(filepath.Join(filepath.Dir(p.Path), name))
-	if err != nil || !valid() {
-		return gjson.Result{}
+	data, _ := readFile(filepath.Join(filepath.Dir(p.Path), name))
+	r := newJSONReader(data)
+	if value := r.value(); r.valid() {
+		return value
 	}
-	return gjson.Parse(text)
+	return gjson.Result{}
 }
 
 func (p *Project) readInvocation() *Invocation {

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
@@ -31,8 +29,27 @@ type Macros struct {
 // parentAdapter names the adapter whose macros another inherits.
 var parentAdapter = map[string]string{"redshift": "postgres", "databricks": "spark"}
 
-func readMacros(section gjson.Result, root, adapter string) *Macros {
-	macros := &Macros{root: root, Prefixes: []string{adapter}, packages: map[string]map[string]*Macro{"dbt": {}}}
+func readMacro(id string, r *jsonReader) *Macro {
+	macro := &Macro{ID: id}
+	for key := range r.keys() {
+		switch key {
+		case "name":
+			macro.Name = r.value().Str
+		case "package_name":
+			macro.Package = r.value().Str
+		case "original_file_path":
+			macro.Path = slashed(r.value().Str)
+		case "macro_sql":
+			macro.Source = r.value().Str
+		default:
+			r.skip()
+		}
+	}
+	return macro
+}
+
+func indexMacros(all []*Macro, root, adapter string) *Macros {
+	macros := &Macros{All: all, root: root, Prefixes: []string{adapter}, packages: map[string]map[string]*Macro{"dbt": {}}}
 	if parent := parentAdapter[adapter]; parent != "" {
 		macros.Prefixes = append(macros.Prefixes, parent)
 	}
@@ -43,21 +60,7 @@ func readMacros(section gjson.Result, root, adapter string) *Macros {
 	builtIn = append(builtIn, "dbt")
 	macros.Prefixes = append(macros.Prefixes, "default")
 
-	for id, raw := range section.All() {
-		macro := &Macro{ID: id.Str}
-		for key, value := range raw.All() {
-			switch key.Str {
-			case "name":
-				macro.Name = value.Str
-			case "package_name":
-				macro.Package = value.Str
-			case "original_file_path":
-				macro.Path = slashed(value.Str)
-			case "macro_sql":
-				macro.Source = value.Str
-			}
-		}
-		macros.All = append(macros.All, macro)
+	for _, macro := range all {
 		home := macro.Package
 		if rank := slices.Index(builtIn, home); rank >= 0 {
 			macro.BuiltIn, home = true, "dbt"

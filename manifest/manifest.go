@@ -37,34 +37,55 @@ type Manifest struct {
 	byID   map[string]*Node
 
 	linkChildren sync.Once
+	byWord       wordIndex
 }
 
 // Load reads a manifest written by dbt 1.5 to 2.0.
 func Load(path string) (*Manifest, error) {
-	text, valid, err := readJSON(path)
+	data, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
-	m, err := parse(path, text)
-	if !valid() {
-		if text = withJSONInfinity(text); !isJSON(text) {
-			return nil, fmt.Errorf("%s is cut short or is not JSON; run `dbt parse` to write it again", path)
-		}
-		m, err = parse(path, text)
+	m, valid := parse(path, data)
+	if !valid {
+		m, valid = parse(path, withJSONInfinity(data))
 	}
-	if err != nil {
-		return nil, err
+	if !valid {
+		return nil, fmt.Errorf("%s is cut short or is not JSON; run `dbt parse` to write it again", path)
 	}
-	return m, m.refuseCycles()
-}
-
-func parse(path, text string) (*Manifest, error) {
-	m := &Manifest{Path: path, Sections: gjson.Parse(text).Map(), byID: map[string]*Node{}}
 	if err := m.readMetadata(); err != nil {
 		return nil, err
 	}
-	m.readNodes()
-	return m, nil
+	m.link()
+	return m, m.refuseCycles()
+}
+
+func parse(path string, data []byte) (m *Manifest, valid bool) {
+	m = &Manifest{Path: path, Sections: map[string]gjson.Result{}, Macros: &Macros{}}
+	r := newJSONReader(data)
+	for section := range r.keys() {
+		if _, repeated := m.Sections[section]; repeated {
+			r.skip()
+		} else {
+			m.Sections[section] = gjson.Parse(r.spanOf(func() { m.readSection(section, r) }))
+		}
+	}
+	return m, r.valid()
+}
+
+func (m *Manifest) readSection(section string, r *jsonReader) {
+	switch section {
+	case "nodes", "sources":
+		for id := range r.keys() {
+			m.Nodes = append(m.Nodes, readNode(id, r))
+		}
+	case "macros":
+		for id := range r.keys() {
+			m.Macros.All = append(m.Macros.All, readMacro(id, r))
+		}
+	default:
+		r.skip()
+	}
 }
 
 // refuseCycles lets every walk of the DAG end. dbt parse writes a manifest without looking for them.
@@ -131,13 +152,10 @@ func (m *Manifest) readMetadata() error {
 	return nil
 }
 
-func (m *Manifest) readNodes() {
-	for _, section := range []string{"nodes", "sources"} {
-		for id, raw := range m.Sections[section].All() {
-			node := readNode(id.Str, raw)
-			m.Nodes = append(m.Nodes, node)
-			m.byID[node.ID] = node
-		}
+func (m *Manifest) link() {
+	m.byID = make(map[string]*Node, len(m.Nodes))
+	for _, node := range m.Nodes {
+		m.byID[node.ID] = node
 	}
 	slices.SortFunc(m.Nodes, func(a, b *Node) int { return strings.Compare(a.ID, b.ID) })
 	for _, node := range m.Nodes {
@@ -150,7 +168,7 @@ func (m *Manifest) readNodes() {
 	if m.ProjectName == "" {
 		m.ProjectName = m.rootPackage()
 	}
-	m.Macros = readMacros(m.Sections["macros"], m.ProjectName, m.Adapter)
+	m.Macros = indexMacros(m.Macros.All, m.ProjectName, m.Adapter)
 	m.labelModels()
 }
 
@@ -172,7 +190,7 @@ func (m *Manifest) rootPackage() string {
 
 // labelModels gives each node a name that no other of its kind has.
 func (m *Manifest) labelModels() {
-	uses := map[[2]string]int{}
+	uses := make(map[[2]string]int, len(m.Nodes))
 	for _, node := range m.Nodes {
 		node.Label = node.Name
 		if node.Version != "" {

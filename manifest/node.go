@@ -3,6 +3,7 @@ package manifest
 import (
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
@@ -36,57 +37,65 @@ type Node struct {
 	children              []*Node
 	template              parsedTemplate
 	fields                struct {
-		once   sync.Once
-		byName map[string]gjson.Result
+		once sync.Once
+		list []field
 	}
 }
 
-func readNode(id string, raw gjson.Result) *Node {
-	node := &Node{ID: id, JSON: raw}
-	for key, value := range raw.All() {
-		switch key.Str {
+// field is a third of the size of an entry in gjson's Map.
+type field struct{ name, raw string }
+
+func readNode(id string, r *jsonReader) *Node {
+	node := &Node{ID: id}
+	node.JSON = gjson.Parse(r.spanOf(func() { node.read(r) }))
+	return node
+}
+
+func (n *Node) read(r *jsonReader) {
+	for key := range r.keys() {
+		raw := r.spanOf(r.skip)
+		switch key {
 		case "resource_type":
-			node.Kind = value.Str
+			n.Kind = gjson.Parse(raw).Str
 		case "name":
-			node.Name = value.Str
+			n.Name = gjson.Parse(raw).Str
 		case "package_name":
-			node.Package = value.Str
+			n.Package = gjson.Parse(raw).Str
 		case "original_file_path":
-			node.Path = slashed(value.Str)
+			n.Path = slashed(gjson.Parse(raw).Str)
 		case "patch_path":
-			node.PatchPackage, node.PatchPath, _ = strings.Cut(slashed(value.Str), "://")
+			n.PatchPackage, n.PatchPath, _ = strings.Cut(slashed(gjson.Parse(raw).Str), "://")
 		case "version":
-			node.Version = value.String()
+			n.Version = gjson.Parse(raw).String()
 		case "database":
-			node.Database = value.Str
+			n.Database = gjson.Parse(raw).Str
 		case "schema":
-			node.Schema = value.Str
+			n.Schema = gjson.Parse(raw).Str
 		case "alias", "identifier":
-			node.Identifier = value.Str
+			n.Identifier = gjson.Parse(raw).Str
 		case "relation_name":
-			node.RelationName = value.Str
+			n.RelationName = gjson.Parse(raw).Str
 		case "config":
-			node.Config = value
-			node.Materialized = value.Get("materialized").Str
+			n.Config = gjson.Parse(raw)
+			n.Materialized = gjson.Get(raw, "materialized").Str
 		case "checksum":
-			node.Checksum = value.Get("checksum").Str
+			n.Checksum = gjson.Get(raw, "checksum").Str
 		case "raw_code":
-			node.rawCode = value
+			n.rawCode = gjson.Parse(raw)
 		case "compiled_code":
-			node.compiledCode = value
+			n.compiledCode = gjson.Parse(raw)
 		case "unrendered_config":
-			node.unrenderedConfig = value
+			n.unrenderedConfig = gjson.Parse(raw)
 		case "meta":
-			node.meta = value
+			n.meta = gjson.Parse(raw)
 		case "tags":
-			node.tags = value
+			n.tags = gjson.Parse(raw)
 		case "fqn":
-			node.fqn = value
+			n.fqn = gjson.Parse(raw)
 		case "depends_on":
-			node.parentIDs = Strings(value.Get("nodes"))
+			n.parentIDs = Strings(gjson.Get(raw, "nodes"))
 		}
 	}
-	return node
 }
 
 // slashed undoes the backslashes of a manifest written on Windows.
@@ -103,8 +112,22 @@ func Strings(value gjson.Result) []string {
 
 // Field returns one of the node's top-level keys.
 func (n *Node) Field(name string) gjson.Result {
-	n.fields.once.Do(func() { n.fields.byName = n.JSON.Map() })
-	return n.fields.byName[name]
+	n.fields.once.Do(n.listFields)
+	for _, field := range n.fields.list {
+		if field.name == name {
+			return gjson.Parse(field.raw)
+		}
+	}
+	return gjson.Result{}
+}
+
+func (n *Node) listFields() {
+	const usual = 48
+	n.fields.list = make([]field, 0, usual)
+	r := newJSONReader(unsafe.Slice(unsafe.StringData(n.JSON.Raw), len(n.JSON.Raw)))
+	for name := range r.keys() {
+		n.fields.list = append(n.fields.list, field{name, r.spanOf(r.skip)})
+	}
 }
 
 // RawCode returns the node's source, or false where the manifest lacks it, as

@@ -110,7 +110,7 @@ func (n *Node) Rename(path [3]string, rendered string) {
 		n.RelationName = rendered
 	}
 	n.JSON, _ = withKeys(n.JSON, names) // strings always encode
-	n.fields.byName = n.JSON.Map()
+	n.listFields()
 }
 
 // dbtFolders maps each setting that names folders which dbt parses to its default.

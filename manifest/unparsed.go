@@ -12,8 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
@@ -35,7 +33,7 @@ func OpenUnparsed(options Options) (*Project, error) {
 		return nil, err
 	}
 	name, err := p.setting("name", "")
-	p.Manifest = &Manifest{Path: p.manifestFile(), ProjectName: name, Macros: readMacros(gjson.Result{}, name, "")}
+	p.Manifest = &Manifest{Path: p.manifestFile(), ProjectName: name, Macros: indexMacros(nil, name, "")}
 	return p, err
 }
 
