@@ -233,7 +233,7 @@ func appendRange(list []int, from, to int) []int {
 // sorted returns the steps with each after all that it waits for, and otherwise
 // oldest first, so that an interrupted backfill leaves whole hours behind.
 func (p *planner) sorted() ([]Step, error) {
-	waiting := make([]int, len(p.steps))
+	waiting := make([]int32, len(p.steps))
 	followers := make([][]int32, len(p.steps))
 	ready := &readySteps{steps: p.steps}
 	for i := range p.steps {
@@ -250,35 +250,40 @@ func (p *planner) sorted() ([]Step, error) {
 				followers[earlier] = append(followers[earlier], int32(i))
 			}
 		}
-		if waiting[i] = len(step.Needs) + len(step.After); waiting[i] == 0 {
+		if waiting[i] = int32(len(step.Needs) + len(step.After)); waiting[i] == 0 {
 			heap.Push(ready, i)
 		}
 	}
-	ordered := make([]Step, 0, len(p.steps))
-	position := make([]int, len(p.steps))
-	for ready.Len() > 0 {
+	position, placed := make([]int, len(p.steps)), 0
+	for ; ready.Len() > 0; placed++ {
 		i := heap.Pop(ready).(int)
-		position[i] = len(ordered)
+		position[i] = placed
 		for _, list := range [][]int{p.steps[i].Needs, p.steps[i].After} {
 			for n, earlier := range list {
 				list[n] = position[earlier]
 			}
 			slices.Sort(list)
 		}
-		ordered = append(ordered, p.steps[i])
 		for _, follower := range followers[i] {
 			if waiting[follower]--; waiting[follower] == 0 {
 				heap.Push(ready, int(follower))
 			}
 		}
 	}
-	if len(ordered) < len(p.steps) {
+	if placed < len(p.steps) {
 		return nil, p.deadlock(waiting)
 	}
-	return ordered, nil
+	// The steps are most of a long plan's memory, so they move in place.
+	for i := range p.steps {
+		for to := position[i]; to != i; to = position[i] {
+			p.steps[i], p.steps[to] = p.steps[to], p.steps[i]
+			position[i], position[to] = position[to], to
+		}
+	}
+	return p.steps, nil
 }
 
-func (p *planner) deadlock(waiting []int) error {
+func (p *planner) deadlock(waiting []int32) error {
 	var names []string
 	for i, model := range p.models {
 		if model.Role == RebuiltEach && p.offsets[i] < p.offsets[i+1] && waiting[p.offsets[i+1]-1] > 0 {

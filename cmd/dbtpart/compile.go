@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -44,6 +45,8 @@ func compile(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	// From here on, nearly all that is allocated is garbage at once.
+	debug.SetGCPercent(50)
 	plan, err := project.Plan(span)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
@@ -42,7 +43,7 @@ func (o *Outcome) include(step Outcome) {
 
 // Report says what Write wrote. Its slices follow the plan's.
 type Report struct {
-	Steps     []Outcome
+	Steps     []*Outcome // neighbours that came out alike share one
 	Models    []Outcome
 	FirstRuns []Outcome
 	// Counts is the number of steps of each model.
@@ -66,7 +67,7 @@ func runFile(model *Model, partition string) string {
 // than one partition's SQL for each core.
 func (p *Plan) Write(ctx context.Context, sink Sink) (*Report, error) {
 	report := &Report{
-		Steps: make([]Outcome, len(p.Steps)), Models: make([]Outcome, len(p.Models)),
+		Steps: make([]*Outcome, len(p.Steps)), Models: make([]Outcome, len(p.Models)),
 		FirstRuns: make([]Outcome, len(p.Models)), Counts: make([]int, len(p.Models)),
 	}
 	byModel := make([][]int, len(p.Models))
@@ -78,10 +79,16 @@ func (p *Plan) Write(ctx context.Context, sink Sink) (*Report, error) {
 		tasks = slices.AppendSeq(tasks, slices.Chunk(steps, stepsPerTask))
 	}
 	err := inParallel(len(tasks), func(task int) error {
+		shared := &Outcome{}
 		for _, i := range tasks[task] {
-			if err := cmp.Or(ctx.Err(), p.writeStep(i, sink, report)); err != nil {
+			outcome, err := p.writeStep(&p.Steps[i], sink, report)
+			if err = cmp.Or(ctx.Err(), err); err != nil {
 				return err
 			}
+			if outcome.err != nil || outcome != *shared {
+				shared = new(outcome)
+			}
+			report.Steps[i] = shared
 		}
 		return nil
 	})
@@ -89,7 +96,7 @@ func (p *Plan) Write(ctx context.Context, sink Sink) (*Report, error) {
 		return nil, err
 	}
 	for i, step := range p.Steps {
-		report.Models[step.Model].include(report.Steps[i])
+		report.Models[step.Model].include(*report.Steps[i])
 		report.Counts[step.Model]++
 	}
 	var problems []error
@@ -110,8 +117,7 @@ func (p *Plan) Write(ctx context.Context, sink Sink) (*Report, error) {
 	return report, sink.Stream(PlanFile, func(file io.Writer) error { return p.encode(file, report) })
 }
 
-func (p *Plan) writeStep(i int, sink Sink, report *Report) error {
-	step := &p.Steps[i]
+func (p *Plan) writeStep(step *partition.Step, sink Sink, report *Report) (Outcome, error) {
 	model, request := p.Models[step.Model], p.Request(step)
 	if step.First && model.Partitioned != nil {
 		first := request
@@ -119,16 +125,17 @@ func (p *Plan) writeStep(i int, sink Sink, report *Report) error {
 		sql, err := model.Compile(first)
 		if report.FirstRuns[step.Model] = outcomeOf(sql, err); err == nil && sql.Route != rewrite.Dbt {
 			if err := sink.Write(runFile(model, "create"), sql.Script.Text(p.Project.Adapter)); err != nil {
-				return err
+				return Outcome{}, err
 			}
 		}
 	}
 	sql, err := model.Compile(request)
-	if report.Steps[i] = outcomeOf(sql, err); err != nil || sql.Select == "" {
-		return nil //nolint:nilerr // the report has it, so that all models' errors are told at once
+	outcome := outcomeOf(sql, err)
+	if err != nil || sql.Select == "" {
+		return outcome, nil //nolint:nilerr // the outcome has it, so that all models' errors are told at once
 	}
 	if err := sink.Write(selectFile(model, step.Name), sql.Select); err != nil || sql.Route == rewrite.Dbt {
-		return err
+		return outcome, err
 	}
-	return sink.Write(runFile(model, step.Name), sql.Script.Text(p.Project.Adapter))
+	return outcome, sink.Write(runFile(model, step.Name), sql.Script.Text(p.Project.Adapter))
 }

@@ -156,7 +156,7 @@ func (p *Plan) encode(file io.Writer, report *Report) error {
 	separator := "\n    "
 	for i := range p.Steps {
 		text.Reset()
-		if err := encoder.Encode(p.planStep(i, report.Steps[i])); err != nil {
+		if err := encoder.Encode(p.planStep(i, *report.Steps[i])); err != nil {
 			return err
 		}
 		_, _ = out.WriteString(separator)

@@ -13,36 +13,35 @@ import (
 
 // swap is the renames that turn the earlier tree into the new one.
 type swap struct {
-	writer              *Writer
-	owned, wanted, kept map[string]bool // as withFolders gives them
-	out, in             []string
+	*Writer
+	out, in []string
 }
 
 // plan moves an entry whole where all of it is ours and none of it is kept, and else looks inside.
 func (s *swap) plan(folder string) error {
-	existing, err := os.ReadDir(s.writer.at(folder))
+	existing, err := os.ReadDir(s.at(folder))
 	if err != nil {
 		return err
 	}
 	arriving := map[string]bool{}
-	fresh, _ := os.ReadDir(s.writer.at(newFolder, folder))
+	fresh, _ := os.ReadDir(s.at(newFolder, folder))
 	for _, entry := range fresh {
 		arriving[path.Join(folder, entry.Name())] = true
 	}
 	for _, entry := range existing {
 		name := path.Join(folder, entry.Name())
-		holdsKept, kept := s.kept[name]
+		holdsKept := s.kept.hasFolder(name)
 		switch {
-		case kept && !holdsKept:
-		case !kept && s.allOurs(name, entry):
+		case s.kept.hasFile(name):
+		case !holdsKept && s.allOurs(name, entry):
 			s.out = append(s.out, name)
-		case entry.IsDir() && (s.wanted[name] || (s.owned[name] && !arriving[name])):
+		case entry.IsDir() && (s.wanted.hasFolder(name) || (s.owned.hasFolder(name) && !arriving[name])):
 			delete(arriving, name)
 			if err := s.plan(name); err != nil {
 				return err
 			}
-		case arriving[name] || kept:
-			return fmt.Errorf("%s is in the way, and dbtpart did not write it; move it, or name another folder", s.writer.at(name))
+		case arriving[name] || holdsKept:
+			return fmt.Errorf("%s is in the way, and dbtpart did not write it; move it, or name another folder", s.at(name))
 		}
 	}
 	s.in = append(s.in, slices.Sorted(maps.Keys(arriving))...)
@@ -50,14 +49,13 @@ func (s *swap) plan(folder string) error {
 }
 
 func (s *swap) allOurs(name string, entry fs.DirEntry) bool {
-	isFolder, owned := s.owned[name]
-	if !owned || !isFolder {
-		return owned && entry.Type().IsRegular()
+	if entry.Type().IsRegular() {
+		return s.owned.hasFile(name)
 	}
-	if !entry.IsDir() {
+	if !entry.IsDir() || !s.owned.hasFolder(name) {
 		return false
 	}
-	entries, err := os.ReadDir(s.writer.at(name))
+	entries, err := os.ReadDir(s.at(name))
 	return err == nil && !slices.ContainsFunc(entries, func(inner fs.DirEntry) bool { return !s.allOurs(name+"/"+inner.Name(), inner) })
 }
 
@@ -65,7 +63,7 @@ func (s *swap) allOurs(name string, entry fs.DirEntry) bool {
 // so that a tree that has them is whole. It undoes its renames if one fails.
 func (s *swap) apply() error {
 	rank := func(name string) int {
-		if strings.Contains(name, "/") || s.owned[name] || s.wanted[name] {
+		if strings.Contains(name, "/") || s.owned.hasFolder(name) || s.wanted.hasFolder(name) {
 			return 1
 		}
 		return 0
@@ -74,12 +72,12 @@ func (s *swap) apply() error {
 	slices.SortStableFunc(s.in, func(a, b string) int { return rank(b) - rank(a) })
 	var renames [][2]string
 	for i, name := range s.out {
-		renames = append(renames, [2]string{s.writer.at(name), s.writer.at(oldFolder, fmt.Sprint(i))})
+		renames = append(renames, [2]string{s.at(name), s.at(oldFolder, fmt.Sprint(i))})
 	}
 	for _, name := range s.in {
-		renames = append(renames, [2]string{s.writer.at(newFolder, name), s.writer.at(name)})
+		renames = append(renames, [2]string{s.at(newFolder, name), s.at(name)})
 	}
-	if err := os.MkdirAll(s.writer.at(oldFolder), 0o777); err != nil {
+	if err := os.MkdirAll(s.at(oldFolder), 0o777); err != nil {
 		return err
 	}
 	for i, rename := range renames {
@@ -87,7 +85,7 @@ func (s *swap) apply() error {
 			for _, done := range slices.Backward(renames[:i]) {
 				err = errors.Join(err, os.Rename(done[1], done[0]))
 			}
-			return fmt.Errorf("cannot replace the files in %s: %w", s.writer.root, err)
+			return fmt.Errorf("cannot replace the files in %s: %w", s.root, err)
 		}
 	}
 	return nil

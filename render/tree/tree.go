@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -34,18 +33,17 @@ type Writer struct {
 	root string
 	lock *flock.Flock
 
-	// earlier is the files of the tree that is being replaced, as withFolders gives them.
-	earlier map[string]bool
+	owned *listing // the tree that is being replaced
 
 	mutex   sync.Mutex
-	files   []string
-	kept    []string // of files, those that stay in place because they are unchanged
+	wanted  *listing
+	kept    *listing // of wanted, those that stay in place because they are unchanged
 	folders sync.Map // a folder of the new tree to the function that makes it once
 }
 
 // Begin starts a new tree for root. The caller must call Close.
 func Begin(root string) (*Writer, error) {
-	w := &Writer{root: root}
+	w := &Writer{root: root, wanted: newListing(), kept: newListing()}
 	if err := os.MkdirAll(w.at(ownFolder), 0o777); err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w", root, err)
 	}
@@ -53,11 +51,11 @@ func Begin(root string) (*Writer, error) {
 	if err := w.lock.Lock(); err != nil {
 		return nil, fmt.Errorf("cannot lock %s: %w", root, err)
 	}
-	earlier, err := Owned(root)
+	owned, err := readListing(root)
 	if err = errors.Join(err, w.sweep()); err != nil { // there is something to sweep after a call that was killed
 		return nil, errors.Join(err, w.lock.Unlock())
 	}
-	w.earlier = withFolders(earlier)
+	w.owned = owned
 	return w, nil
 }
 
@@ -68,7 +66,7 @@ func (w *Writer) at(names ...string) string {
 // Write adds a file. Its name has forward slashes and stays inside the tree.
 func (w *Writer) Write(name, content string) error {
 	// Reading a file costs a fraction of creating one and deleting another.
-	if isFolder, owned := w.earlier[name]; owned && !isFolder && holds(w.at(name), content) {
+	if w.owned.hasFile(name) && holds(w.at(name), content) {
 		w.record(name, true)
 		return nil
 	}
@@ -125,47 +123,42 @@ func isInside(name string) bool {
 func (w *Writer) record(name string, kept bool) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if w.files = append(w.files, name); kept {
-		w.kept = append(w.kept, name)
+	if w.wanted.add(name); kept {
+		w.kept.add(name)
 	}
-}
-
-// Owned lists the files that the last finished call wrote under root.
-func Owned(root string) ([]string, error) {
-	list, err := os.ReadFile(filepath.Join(root, filepath.FromSlash(listFile)))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	names := strings.FieldsFunc(string(list), func(r rune) bool { return r == '\n' || r == '\r' })
-	return slices.DeleteFunc(names, func(name string) bool { return !isInside(name) }), err
 }
 
 // Commit puts the new tree in place of the earlier one, with a few renames.
 func (w *Writer) Commit() error {
-	swap := swap{writer: w, owned: w.earlier, wanted: withFolders(w.files), kept: withFolders(w.kept)}
+	w.wanted.sort()
+	w.kept.sort()
+	swap := swap{Writer: w}
 	if err := swap.plan("."); err != nil {
 		return err
 	}
-	slices.Sort(w.files)
-	var leaving []string
-	for name, isFolder := range w.earlier {
-		if isStillFolder, stays := swap.wanted[name]; !isFolder && (!stays || isStillFolder) {
-			leaving = append(leaving, name)
+	anyLeave := false
+	leaving := func(yield func(string) bool) {
+		for name := range w.owned.files() {
+			if !w.wanted.hasFile(name) {
+				if anyLeave = true; !yield(name) {
+					return
+				}
+			}
 		}
 	}
 	// Until the renames are done, both trees' files count as ours, in case we are killed between two.
-	if err := w.saveList(slices.Concat(w.files, leaving)); err != nil {
+	if err := w.saveList(w.wanted.files(), leaving); err != nil {
 		return err
 	}
-	if err := swap.apply(); err != nil || len(leaving) == 0 {
+	if err := swap.apply(); err != nil || !anyLeave {
 		return err
 	}
-	return w.saveList(w.files)
+	return w.saveList(w.wanted.files())
 }
 
-func (w *Writer) saveList(names []string) error {
+func (w *Writer) saveList(lists ...iter.Seq[string]) error {
 	draft := w.at(listFile + ".new")
-	if err := os.WriteFile(draft, []byte(strings.Join(names, "\n")+"\n"), 0o666); err != nil {
+	if err := writeLines(draft, lists...); err != nil {
 		return fmt.Errorf("cannot write to %s: %w", w.root, err)
 	}
 	return os.Rename(draft, w.at(listFile))
@@ -174,10 +167,12 @@ func (w *Writer) saveList(names []string) error {
 // Close discards what was not committed, and what a commit replaced.
 func (w *Writer) Close() error { return errors.Join(w.sweep(), w.lock.Unlock()) }
 
+// sweepers exceeds the cores, since deleting a file waits for the disk where writing one does not.
+const sweepers = 16
+
 func (w *Writer) sweep() error {
-	// Deleting is as slow as writing, and folders can be emptied side by side.
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(sweepers)
 	for _, folder := range []string{newFolder, oldFolder} {
 		inner, _ := fs.Glob(os.DirFS(w.root), folder+"/*/*")
 		for _, name := range inner {
@@ -185,16 +180,4 @@ func (w *Writer) sweep() error {
 		}
 	}
 	return errors.Join(group.Wait(), os.RemoveAll(w.at(newFolder)), os.RemoveAll(w.at(oldFolder)))
-}
-
-// withFolders maps each file to false, and each folder above one to true.
-func withFolders(files []string) map[string]bool {
-	entries := make(map[string]bool, len(files))
-	for _, file := range files {
-		entries[file] = false
-		for folder := path.Dir(file); folder != "." && !entries[folder]; folder = path.Dir(folder) {
-			entries[folder] = true
-		}
-	}
-	return entries
 }

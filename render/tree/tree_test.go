@@ -69,7 +69,7 @@ var first = files{"plan.json": "1", "run/a/1.sql": "a1", "run/a/2.sql": "a2", "r
 
 func TestAnySequenceOfTreesLeavesTheLastAndForeignFiles(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	names := []string{"plan.json", "run/a/1.sql", "run/a/2.sql", "run/b/1.sql", "run/b/2.sql", "compiled/a/1.sql", "compiled/日本/1.sql"}
+	names := []string{"plan.json", "run/a/1.sql", "run/a/2.sql", "run/b/1.sql", "run/b/2.sql", "compiled/a/1.sql", "compiled/a.v2/1.sql", "compiled/日本/1.sql"}
 	for range 15 {
 		root, foreign := t.TempDir(), files{}
 		for range 8 {
@@ -85,7 +85,7 @@ func TestAnySequenceOfTreesLeavesTheLastAndForeignFiles(t *testing.T) {
 			}
 			must(t, replace(root, tree))
 			expect(t, root, tree, foreign)
-			if owned, _ := Owned(root); !slices.Equal(owned, slices.Sorted(maps.Keys(tree))) {
+			if owned, _ := os.ReadFile(filepath.Join(root, listFile)); !slices.Equal(strings.Fields(string(owned)), slices.Sorted(maps.Keys(tree))) {
 				t.Fatalf("owns %q after writing %q", owned, tree)
 			}
 		}
