@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,11 @@ func (s *session) callDbt(ctx context.Context, command rewrite.Command) ([]gjson
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
+	// Hooks are not written to run beside themselves.
+	if len(s.projectHooks(onRunStart))+len(s.projectHooks(onRunEnd)) > 0 {
+		s.inDbt.Lock()
+		defer s.inDbt.Unlock()
+	}
 	err = s.runDbt(ctx, command, folder)
 	text, _ := os.ReadFile(filepath.Join(folder, "run_results.json"))
 	results := slices.DeleteFunc(gjson.GetBytes(text, "results").Array(), func(result gjson.Result) bool {
@@ -39,10 +45,8 @@ func (s *session) callDbt(ctx context.Context, command rewrite.Command) ([]gjson
 
 // buildWithDbt runs a step as a plain dbt command. SQL, which may be nil, is as much as we could make of it.
 func (j *job) buildWithDbt(ctx context.Context, sql *compiler.SQL) error {
-	select {
-	case <-j.turn:
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := j.awaitTurn(ctx); err != nil {
+		return err
 	}
 	m := j.model
 	j.byDbt = true
@@ -54,12 +58,16 @@ func (j *job) buildWithDbt(ctx context.Context, sql *compiler.SQL) error {
 	if j.step.First && j.refreshes(m.Model) {
 		command.Args = append(command.Args, "--full-refresh")
 	}
+	j.calledDbt = true
 	results, err := j.callDbt(ctx, command)
 	j.forget(m.relation)
 	if m.Partitioned == nil {
 		return err
 	}
-	if err != nil {
+	whole := err == nil || slices.ContainsFunc(results, func(result gjson.Result) bool { return result.Get("status").Str == "success" })
+	if whole && err != nil {
+		err = unfinished{fmt.Errorf("its rows were written, but %w", err)}
+	} else if err != nil {
 		// Of several batches, dbt may have written some.
 		var written []partition.Window
 		for _, result := range results {
@@ -72,7 +80,7 @@ func (j *job) buildWithDbt(ctx context.Context, sql *compiler.SQL) error {
 		}
 	}
 	// What dbt has written must reach the ledger even after an interrupt.
-	if err = cmp.Or(err, j.recordDbt(context.WithoutCancel(ctx), stale, err == nil)); err != nil {
+	if err = cmp.Or(err, j.recordDbt(context.WithoutCancel(ctx), stale, whole)); err != nil {
 		return err
 	}
 	return j.testCommitted(ctx, m.eachTests)
@@ -81,7 +89,7 @@ func (j *job) buildWithDbt(ctx context.Context, sql *compiler.SQL) error {
 func (j *job) recordDbt(ctx context.Context, stale string, whole bool) error {
 	m := j.model
 	table, err := j.warehouse.table(ctx, m.relation)
-	if err == nil && stale != "" {
+	if err == nil && stale != "" && whole {
 		err = j.exec(ctx, "delete from "+m.relation.SQL(j.adapter)+" where "+stale)
 	}
 	if table != nil && err == nil && j.staged.rows < 0 && whole {

@@ -81,6 +81,9 @@ func (j *job) guard(ctx context.Context, session connection.Session, sql *compil
 	if render.RerunDoubles(j.adapter, sql.Write.Config) {
 		return j.guardRerun(ctx, session, sql, atomic)
 	}
+	if j.model.firstRun {
+		return "", nil // what the table holds of this window, other partitions have just written
+	}
 	if j.staged.nullKeys > 0 {
 		keys := j.matchedKeys(sql.Write)
 		// Rows whose partition column is null lie in no window, so only the ledger can tell whose they are.
@@ -132,13 +135,17 @@ func (j *job) guardRerun(ctx context.Context, session connection.Session, sql *c
 	again, err := j.recordedRows(j.windows), error(nil)
 	switch {
 	case j.staged.rows == 0:
-		if j.OnEmpty == KeepWhenEmpty {
+		if j.OnEmpty == KeepWhenEmpty || j.model.firstRun {
 			return "", nil
 		}
 		return j.guardEmpty(ctx, session)
 	case bounded:
 		again, err = j.hasRows(ctx, session, j.column.within(j.step.Window))
-	case !again && j.staged.rows > 0:
+	}
+	if again && j.model.firstRun { // the first partition, which is not measured, has strayed
+		bounded, again = false, false
+	}
+	if !bounded && !again && j.staged.rows > 0 {
 		again, err = j.repeatsRows(ctx, session, sql.Script.Staging)
 	}
 	strategy := render.Strategy(j.adapter, sql.Write.Config)
@@ -146,13 +153,56 @@ func (j *job) guardRerun(ctx context.Context, session connection.Session, sql *c
 	case !again || err != nil:
 		return "", err
 	case bounded && atomic && j.staged.rows > 0 && sql.Write.Config["incremental_strategy"] != render.Append:
-		return j.column.within(j.step.Window), nil
+		return j.column.within(j.step.Window), j.guardReplacement(ctx, session)
 	case bounded:
 		return "", refuse("the table already has rows of this partition, and %s would add them again; nothing was changed: "+
 			"use delete+insert with unique_key='%s', or delete them first", strategy, j.column.name)
 	}
 	return "", refuse("this partition has been written before, and %s without a unique_key would add its rows again; nothing was changed: "+
 		"use delete+insert with the partition column as unique_key", strategy)
+}
+
+// guardReplacement lets a keyless model's window be deleted only if the rows in it are known to be its own.
+func (j *job) guardReplacement(ctx context.Context, session connection.Session) error {
+	if writes := j.model.Partitioned.Writes; writes != nil && *writes == (partition.Margin{}) {
+		return nil
+	}
+	history, err := j.historyOf(ctx, j.model.Model)
+	if err != nil {
+		return err
+	}
+	var recorded int64
+	for _, window := range j.windows {
+		if written := history.at(window).written; written != nil {
+			recorded += max(written.rows, 0)
+		}
+	}
+	rows, err := session.Query(ctx, "select count(*) as row_count from "+j.model.relation.SQL(j.adapter)+" where "+j.column.within(j.step.Window))
+	if found := number(cell(rows, 0)); err == nil && found != recorded {
+		return refuse("the table has %d rows in this window and the ledger knows of %d, so with no unique_key they can be neither kept nor replaced; nothing was changed: "+
+			"use delete+insert with unique_key='%s', or say that each partition stays in its window with meta.dbtpart.writes: {before: 0, after: 0}", found, recorded, j.column.name)
+	}
+	return err
+}
+
+// precedesItsTwin holds for the first of the two hours that share a name when summer time ends,
+// if their vars are the same and the model would add their rows twice.
+func (j *job) precedesItsTwin() bool {
+	m := j.model.Partitioned
+	bindings := slices.Concat(m.Vars, m.Env)
+	if m.Microbatch || m.Grain != partition.Hour || len(bindings) == 0 || !render.RerunDoubles(j.adapter, j.model.config) {
+		return false
+	}
+	own, next := j.step.Window, m.At(j.step.Window.End)
+	return own.Start.Hour() == next.Start.Hour() && len(j.windows) == 1 &&
+		!slices.ContainsFunc(bindings, func(b manifest.Binding) bool { return b.Format.Spell(own) != b.Format.Spell(next) })
+}
+
+// leaveToTwin records the hour as empty. The second writes the rows of both, which are only complete by then.
+func (j *job) leaveToTwin(ctx context.Context) error {
+	j.note(fmt.Sprintf("%s: the hour %s comes twice with the same vars, so the second writes the rows of both", j.model.Label, j.step.Window.Start.Format("2006-01-02 15:04")))
+	j.staged.rows = 0
+	return j.record(ctx, map[render.Relation][]entry{j.model.ledger: j.entries()})
 }
 
 func (j *job) guardEmpty(ctx context.Context, session connection.Session) (string, error) {

@@ -43,39 +43,64 @@ func (s *session) projectHooks(kind string) (hooks []*manifest.Node) {
 	return append(hooks, own...)
 }
 
+func (s *session) hookSQL(hook *manifest.Node, in *dbtcontext.Inputs) (string, error) {
+	sql, err := s.project.Rewriter.Engine.Select(hook, in, &dbtcontext.Trace{})
+	if parsed := gjson.Parse(sql); gjson.Valid(sql) && parsed.IsObject() {
+		sql = parsed.Get("sql").Str
+	}
+	return strings.TrimSpace(sql), err
+}
+
+// dbtHooks says why dbt must run the project's hooks: at the start, at the end, or with each partition.
+type dbtHooks struct{ start, end, each string }
+
+// findDbtHooks tries each hook before anything is written. dbt runs hooks only around
+// a model, so one that we cannot evaluate takes steps to dbt with it.
+func (s *session) findDbtHooks(ctx context.Context, command string, models []*modelRun) (found dbtHooks) {
+	if s.SkipProjectHooks {
+		return found
+	}
+	for kind, reason := range map[string]*string{onRunStart: &found.start, onRunEnd: &found.end} {
+		for _, hook := range s.projectHooks(kind) {
+			_, err := s.hookSQL(hook, s.hookInputs(ctx, kind, command, models, func(m *modelRun) bool { return len(m.windows) > 0 }))
+			if err == nil {
+				continue
+			}
+			cause, _, _ := strings.Cut(err.Error(), "\n")
+			*reason = cmp.Or(*reason, fmt.Sprintf("only dbt can run the hook %s (%s)", hook.Name, cause))
+			if s.project.Rewriter.ReadsPartition(s.project.Reach(hook)) {
+				found.each = "a hook of the project reads the partition's var"
+			}
+		}
+	}
+	return found
+}
+
 // runProjectHooks runs the hooks of one kind on one session, and reports whether none failed.
 // Command is dbt's name for the call.
 func (s *session) runProjectHooks(ctx context.Context, kind, command string, models []*modelRun) bool {
-	var events []Event
-	var scripts []string
-	for _, hook := range s.projectHooks(kind) {
-		sql, err := s.project.Rewriter.Engine.Select(hook, s.hookInputs(ctx, kind, command, models), &dbtcontext.Trace{})
-		if parsed := gjson.Parse(sql); gjson.Valid(sql) && parsed.IsObject() {
-			sql = parsed.Get("sql").Str
-		}
-		if err != nil {
-			cause, _, _ := strings.Cut(err.Error(), "\n")
-			s.add(Event{Kind: HookEvent, Hook: hook.Name, State: TestWarn, Message: "it was not run, since only dbt can evaluate it: " + cause})
-		} else if strings.TrimSpace(sql) != "" {
-			events, scripts = append(events, Event{Kind: HookEvent, Hook: hook.Name, State: Done}), append(scripts, sql)
-		}
-	}
-	if len(scripts) == 0 {
+	hooks := s.projectHooks(kind)
+	if len(hooks) == 0 || s.SkipProjectHooks {
 		return true
 	}
-	defer s.forgetAll()
-	ran := 0
-	err := s.with(ctx, !connection.KeepsSession(s.adapter, scripts...), func(session connection.Session) error {
-		for ; ran < len(scripts); ran++ {
-			if err := session.Exec(ctx, scripts[ran]); err != nil {
+	in := s.hookInputs(ctx, kind, command, models, func(m *modelRun) bool { return m.built })
+	err := s.with(ctx, true, func(session connection.Session) error {
+		for ; len(hooks) > 0; hooks = hooks[1:] {
+			sql, err := s.hookSQL(hooks[0], in)
+			if err == nil && sql != "" {
+				err = session.Exec(ctx, sql)
+				s.forgetAll()
+			}
+			if err != nil {
 				return err
 			}
-			s.add(events[ran])
+			s.add(Event{Kind: HookEvent, Hook: hooks[0].Name, State: Done})
 		}
 		return nil
 	})
-	for i, event := range events[ran:] {
-		if event.State = Skipped; i == 0 && ctx.Err() == nil {
+	for i, hook := range hooks {
+		event := Event{Kind: HookEvent, Hook: hook.Name, State: Skipped}
+		if i == 0 && ctx.Err() == nil {
 			event.State, event.Message = Failed, fmt.Sprint(err)
 		}
 		s.add(event)
@@ -92,7 +117,7 @@ func (s *session) startHooks(ctx context.Context, command string, models []*mode
 	return false
 }
 
-func (s *session) hookInputs(ctx context.Context, kind, command string, models []*modelRun) *dbtcontext.Inputs {
+func (s *session) hookInputs(ctx context.Context, kind, command string, models []*modelRun, built func(*modelRun) bool) *dbtcontext.Inputs {
 	rewriter := s.project.Rewriter
 	in := &dbtcontext.Inputs{
 		Tables: s.liveTables(ctx), Command: command, FullRefresh: s.FullRefresh, Now: s.project.Now, InvocationID: s.id,
@@ -122,10 +147,10 @@ func (s *session) hookInputs(ctx context.Context, kind, command string, models [
 	if kind == onRunEnd {
 		schemas, pairs, seen := jinja.NewList(), jinja.NewList(), map[[2]string]bool{}
 		for _, m := range models {
-			if !slices.Contains(schemas.Items, jinja.Value(jinja.Str(m.Schema))) && m.built {
+			if !slices.Contains(schemas.Items, jinja.Value(jinja.Str(m.Schema))) && built(m) {
 				schemas.Items = append(schemas.Items, jinja.Str(m.Schema))
 			}
-			if pair := [2]string{m.Database, m.Schema}; !seen[pair] && m.built {
+			if pair := [2]string{m.Database, m.Schema}; !seen[pair] && built(m) {
 				seen[pair], pairs.Items = true, append(pairs.Items, jinja.Tuple{jinja.Str(m.Database), jinja.Str(m.Schema)})
 			}
 		}

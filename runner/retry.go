@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -21,8 +22,8 @@ import (
 func Retry(ctx context.Context, project *compiler.Project, options Options) (*Summary, error) {
 	calls, err := owedCalls(ctx, project, options)
 	total := &Summary{}
-	for _, call := range calls {
-		replayed, own := project, options
+	for ; len(calls) > 0; calls = calls[1:] {
+		call, replayed, own := calls[0], project, options
 		if call.Vars != project.Rewriter.OtherVars() && project.UserVars == nil {
 			if strings.Contains(call.Vars, manifest.Masked) {
 				return total, errors.New("the vars of the run to retry held a secret, which the ledger does not keep; give them again with --vars")
@@ -39,6 +40,9 @@ func Retry(ctx context.Context, project *compiler.Project, options Options) (*Su
 		}
 		if err != nil || total.Stopped != "" {
 			return total, err
+		}
+		if summary.replanned && summary.Error == 0 {
+			calls = append(calls, call)
 		}
 	}
 	return total, err
@@ -68,8 +72,13 @@ func owedCalls(ctx context.Context, project *compiler.Project, options Options) 
 	return calls, nil
 }
 
+// owedWindows returns a call's unwritten windows, and those that were written since and would now come out otherwise.
 func (s *session) owedWindows(ctx context.Context, call replay) ([][]partition.Window, error) {
 	windows := make([][]partition.Window, len(s.graph.Models))
+	// plannedAt holds when the first of each model's retried windows should have been written.
+	plannedAt := make([]time.Time, len(s.graph.Models))
+	s.overtakers = map[*compiler.Model][]partition.Window{}
+	isOwed := func(r *record) bool { return r.toRetry() && r.call().replay == call }
 	for i, model := range s.graph.Models {
 		history, err := s.historyOf(ctx, model)
 		if err != nil {
@@ -78,35 +87,60 @@ func (s *session) owedWindows(ctx context.Context, call replay) ([][]partition.W
 		if history == nil {
 			continue
 		}
-		owed := history.inOrder(func(r *record) bool { return r.toRetry() && r.call().replay == call })
-		if len(owed) == 0 {
-			continue
-		}
-		if err := refuseUnfinishedRefresh(model, history, owed[0]); err != nil {
-			return nil, err
+		owed := history.inOrder(isOwed)
+		if len(owed) > 0 {
+			if err := refuseUnfinishedRefresh(model, history, owed[0]); err != nil {
+				return nil, err
+			}
 		}
 		overlaps, err := s.sharesRows(ctx, model, history)
 		if err != nil {
 			return nil, err
 		}
-		// Where a later partition wins over an earlier one, it must be written again after it.
-		var overtaken time.Time // when the first of the owed windows so far should have been written
+		config, _ := model.Config.Value().(map[string]any)
+		adds, unsafe := render.RerunDoubles(s.adapter, config), 0
 		for _, r := range history.inOrder(func(r *record) bool { return r.call().Vars == call.Vars }) {
+			writtenSince := func(t time.Time) bool { return !t.IsZero() && r.written != nil && !r.written.finished.Before(t) }
+			input := slices.IndexFunc(s.graph.Planned[i].Inputs, func(input partition.Input) bool {
+				return writtenSince(plannedAt[input.Model]) && s.mayRead(model, r.window, input, windows[input.Model])
+			})
 			switch {
-			case r.toRetry() && r.call().replay == call:
+			case isOwed(r):
 				if r.plan != nil {
-					overtaken = earliest(overtaken, r.plan.finished)
+					plannedAt[i] = earliest(plannedAt[i], r.plan.finished)
 				}
-			case !overlaps || overtaken.IsZero() || r.written == nil || r.written.finished.Before(overtaken):
+			case input >= 0 && adds:
+				unsafe++
+				continue
+			case input >= 0:
+				plannedAt[i] = earliest(plannedAt[i], plannedAt[s.graph.Planned[i].Inputs[input].Model])
+			case adds || !writtenSince(plannedAt[i]):
+				continue
+			case !overlaps && model.Order != partition.Cumulative:
+				s.overtakers[model] = append(s.overtakers[model], r.window)
 				continue
 			}
 			windows[i] = append(windows[i], r.window)
 		}
 		if again := len(windows[i]) - len(owed); again > 0 {
-			s.note(fmt.Sprintf("%s: %d later partitions run again, since they may share rows with those that are retried", model.Label, again))
+			s.note(fmt.Sprintf("%s: %d later partitions run again, since they may read or share rows with those that are retried", model.Label, again))
+		}
+		if unsafe > 0 {
+			s.note(fmt.Sprintf("%s: %d partitions were built while an earlier one of their input was missing; if they read it, delete and run them again", model.Label, unsafe))
 		}
 	}
 	return windows, nil
+}
+
+// mayRead reports whether a model's window may read any of an input's ascending windows.
+// Unless it declares what it reads, or dbt filters it, that may be any earlier one.
+func (s *session) mayRead(model *compiler.Model, window partition.Window, input partition.Input, windows []partition.Window) bool {
+	m, parent := model.Partitioned, s.graph.Models[input.Model].Node
+	read := m.Widen(window, input.Margin)
+	_, declared := m.Reads[parent]
+	bounded := declared || input.Margin != (partition.Margin{}) || (m.Microbatch && parent.EventTime() != "" && !m.Reach.Unfiltered)
+	first := sort.Search(len(windows), func(i int) bool { return !bounded || windows[i].End.After(read.Start) })
+	return first < len(windows) && (input.Whole || windows[first].Start.Before(read.End))
 }
 
 // refuseUnfinishedRefresh stops a retry from replaying a --full-refresh into the table that it failed to replace.

@@ -23,6 +23,7 @@ type run struct {
 	plan   *compiler.Plan
 	models []*modelRun
 	abort  context.CancelCauseFunc
+	hooks  dbtHooks
 }
 
 // modelRun is one model's part of a run.
@@ -31,9 +32,9 @@ type modelRun struct {
 	relation, ledger render.Relation
 	config           map[string]any
 	windows          []partition.Window // single partitions, even where a step covers several
-	// byDbt says why dbt runs every step, and dbtFirst why it runs the first.
-	byDbt, dbtFirst string
-	hasHooks        bool
+	// byDbt says why dbt runs every step, dbtFirst why it runs them until one succeeds, and dbtLast why it runs the last.
+	byDbt, dbtFirst, dbtLast string
+	hasHooks                 bool
 	// eachTests run with each step, and endTests once after the last.
 	eachTests, endTests []*compiler.Test
 	firstStep, lastStep int
@@ -44,6 +45,8 @@ type modelRun struct {
 	firstRun    bool
 	// built is set once a step has succeeded, and strayed once one has written outside its window.
 	built, strayed bool
+	// dbtEnded is set once dbt has been called for the last step.
+	dbtEnded bool
 	// halted says why its remaining steps are skipped.
 	halted      string
 	testsFailed bool
@@ -60,6 +63,9 @@ func (s *session) prepareRun(ctx context.Context, windows [][]partition.Window, 
 		m.ledger = ledgerOf(m.relation)
 		m.config, _ = model.Config.Value().(map[string]any)
 		r.models = append(r.models, m)
+	}
+	r.hooks = r.findDbtHooks(ctx, r.dbtCommand(), r.models)
+	for i, m := range r.models {
 		if len(m.windows) > 0 {
 			problems = append(problems, r.prepareModel(ctx, m), r.refuseModel(m))
 			steps[i] = r.groupWindows(i)
@@ -114,6 +120,8 @@ func (r *run) prepareModel(ctx context.Context, m *modelRun) error {
 	switch {
 	case r.unproven[m.Model] != "":
 		m.byDbt = r.unproven[m.Model]
+	case r.hooks.each != "" && !m.Partitioned.Microbatch:
+		m.byDbt = r.hooks.each
 	case sql.Route == rewrite.Dbt && first.Route == rewrite.Dbt:
 		m.byDbt = sql.Reason
 	case first.Route == rewrite.Dbt:
@@ -123,9 +131,13 @@ func (r *run) prepareModel(ctx context.Context, m *modelRun) error {
 	case table != nil && (table.IsView || (m.firstRun && r.adapter != "duckdb")):
 		m.dbtFirst = "it replaces a relation that exists"
 	}
-	// dbt would run the post-hooks after its own batch, and we after the last.
-	if m.dbtFirst != "" && m.Partitioned.Microbatch && len(m.Hooks("post-hook")) > 0 {
-		m.byDbt = m.dbtFirst
+	m.dbtFirst, m.dbtLast = cmp.Or(m.dbtFirst, r.hooks.start), r.hooks.end
+	// dbt would run both kinds of hook around its own batch, and they belong around all of them.
+	if m.Partitioned.Microbatch && len(m.Hooks("post-hook")) > 0 {
+		m.byDbt = cmp.Or(m.byDbt, m.dbtFirst)
+	}
+	if m.Partitioned.Microbatch && len(m.Hooks("pre-hook")) > 0 {
+		m.byDbt = cmp.Or(m.byDbt, m.dbtLast)
 	}
 	return nil
 }
@@ -179,7 +191,20 @@ func (m *modelRun) dbtReason() string {
 	if m.Partitioned == nil {
 		return m.OrderReason
 	}
-	return cmp.Or(m.byDbt, m.dbtFirst)
+	return cmp.Or(m.byDbt, m.dbtFirst, m.dbtLast)
+}
+
+// goesToDbt reports whether dbt is to run a step, if all goes well.
+func (m *modelRun) goesToDbt(step *partition.Step) bool {
+	return m.Partitioned == nil || m.byDbt != "" || (step.First && m.dbtFirst != "") || (step.Last && m.dbtLast != "")
+}
+
+// dbtCommand is dbt's name for the call.
+func (r *run) dbtCommand() string {
+	if r.Tests {
+		return "build"
+	}
+	return "run"
 }
 
 // readHistory reads the ledger for the plan's windows, which the guards consult.
@@ -208,8 +233,12 @@ func (r *run) announce() {
 		}
 		event := Event{Kind: PlanEvent, Model: m.Label, Start: r.plan.Spans[i].Start, End: r.plan.Spans[i].End, Partitions: counts[i]}
 		switch {
-		case m.dbtFirst != "" && m.byDbt == "":
+		case m.byDbt == "" && m.dbtFirst != "" && m.dbtLast != "":
+			event.Message = "dbt runs the first, since " + m.dbtFirst + ", and the last, since " + m.dbtLast
+		case m.byDbt == "" && m.dbtFirst != "":
 			event.Message = "dbt runs the first: " + m.dbtFirst
+		case m.byDbt == "" && m.dbtLast != "":
+			event.Message = "dbt runs the last: " + m.dbtLast
 		case m.dbtReason() != "":
 			event.Message, event.ByDbt = "dbt runs it: "+m.dbtReason(), true
 		case m.firstRun:
@@ -250,34 +279,33 @@ func (r *run) recordPlan(ctx context.Context) error {
 		if err := r.ensureLedger(ctx, m.ledger); err != nil {
 			return err
 		}
-		call, _ := json.Marshal(plannedCall{replay{r.Tests, r.project.Rewriter.OtherVars()}, r.Range.Now.UTC(), r.refreshes(m.Model)})
-		for _, span := range partition.Merge(m.windows, 0) {
-			e := r.entryOf(m, planned, span)
-			e.detail = manifest.Scrub(string(call))
-			entries[m.ledger] = append(entries[m.ledger], e)
-		}
+		entries[m.ledger] = append(entries[m.ledger], r.planEntries(m, m.windows, r.refreshes(m.Model))...)
 	}
 	return r.record(ctx, entries)
 }
 
+// planEntries are the ledger's rows that make windows owed until they are written.
+func (r *run) planEntries(m *modelRun, windows []partition.Window, refresh bool) (entries []entry) {
+	call, _ := json.Marshal(plannedCall{replay{r.Tests, r.project.Rewriter.OtherVars()}, r.Range.Now.UTC(), refresh})
+	for _, span := range partition.Merge(windows, 0) {
+		e := r.entryOf(m, planned, span)
+		e.detail = manifest.Scrub(string(call))
+		entries = append(entries, e)
+	}
+	return entries
+}
+
 func (s *session) entryOf(m *modelRun, state State, window partition.Window) entry {
-	now := s.warehouse.now()
+	now := s.now()
 	return entry{model: m.Identifier, state: state, grain: m.Partitioned.Grain, window: window, rows: -1, started: now, finished: now, run: s.id}
 }
 
 // execute runs the plan between the project's hooks. As in dbt, those at the end also follow a run that stopped itself.
 func (r *run) execute(ctx, untilInterrupt context.Context) {
-	command := "run"
-	if r.Tests {
-		command = "build"
-	}
 	// Each dbt command runs the hooks itself.
-	hooked := slices.ContainsFunc(r.plan.Steps, func(step partition.Step) bool {
-		m := r.models[step.Model]
-		return m.Partitioned != nil && m.byDbt == "" && (m.dbtFirst == "" || !step.First)
-	})
+	hooked := slices.ContainsFunc(r.plan.Steps, func(step partition.Step) bool { return !r.models[step.Model].goesToDbt(&step) })
 	attempted := make([]bool, len(r.plan.Steps))
-	if !hooked || r.startHooks(ctx, command, r.models) {
+	if !hooked || r.hooks.start != "" || r.startHooks(ctx, r.dbtCommand(), r.models) {
 		schedule(ctx, r.tasks(), r.Threads, func(a attempt) bool {
 			attempted[a.task] = true
 			return r.attempt(ctx, a)
@@ -289,8 +317,12 @@ func (r *run) execute(ctx, untilInterrupt context.Context) {
 		}
 	}
 	r.runLateTests(ctx)
-	if hooked && untilInterrupt.Err() == nil {
-		r.runProjectHooks(untilInterrupt, onRunEnd, command, r.models)
+	switch {
+	case !hooked || untilInterrupt.Err() != nil:
+	case r.hooks.end == "":
+		r.runProjectHooks(untilInterrupt, onRunEnd, r.dbtCommand(), r.models)
+	case slices.ContainsFunc(r.models, func(m *modelRun) bool { return m.built && m.dbtLast != "" && !m.dbtEnded }):
+		r.add(Event{Kind: HookEvent, Hook: onRunEnd, State: Failed, Message: "dbt runs these with each model's last partition, and one did not run"})
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/dbtpart/dbtpart/manifest"
@@ -43,6 +44,8 @@ type Options struct {
 	FailFast    bool
 	OnEmpty     string
 	DryRun      bool
+	// SkipProjectHooks leaves out on-run-start and on-run-end, but for those that a dbt command runs itself.
+	SkipProjectHooks bool
 	// Since, for Test alone, stands in for the time at which the run began.
 	Since time.Time
 	// Report gets each event, one at a time.
@@ -68,7 +71,11 @@ type session struct {
 	unproven map[*compiler.Model]string
 	// testThreads is how many tests of one model run at once.
 	testThreads int
-	cleanups    []func()
+	// overtakers holds, in a retry, the partitions that were written ahead of an owed one and are not run again.
+	overtakers map[*compiler.Model][]partition.Window
+	// inDbt is held during a dbt command, if that runs the project's hooks.
+	inDbt    sync.Mutex
+	cleanups []func()
 }
 
 // open connects. The caller must call end, even after an error.
@@ -100,7 +107,7 @@ func open(ctx context.Context, project *compiler.Project, options Options, readO
 	if err := s.readClock(ctx); err != nil {
 		return s, err
 	}
-	s.began = s.warehouse.now()
+	s.began = s.now()
 	return s, s.use(ctx, project)
 }
 

@@ -36,6 +36,8 @@ type job struct {
 	staged staged
 	tests  State
 	byDbt  bool
+	// calledDbt is set once the guards have let dbt start.
+	calledDbt bool
 	// recorded are the step's rows of the ledger, once they are stored.
 	recorded []entry
 }
@@ -72,9 +74,9 @@ func (r *run) attempt(ctx context.Context, a attempt) bool {
 		r.runEndTests(ctx, step, a.turn)
 		return false
 	}
-	j := &job{run: r, model: m, step: step, turn: a.turn, windows: m.split(step.Window), started: r.warehouse.now(), staged: staged{rows: -1}}
+	j := &job{run: r, model: m, step: step, turn: a.turn, windows: m.split(step.Window), started: r.now(), staged: staged{rows: -1}}
 	err := j.build(ctx)
-	event.Seconds, event.ByDbt = r.warehouse.now().Sub(j.started).Seconds(), j.byDbt
+	event.Seconds, event.ByDbt = r.now().Sub(j.started).Seconds(), j.byDbt
 	if j.staged.rows >= 0 {
 		event.Rows = &j.staged.rows
 	}
@@ -86,6 +88,9 @@ func (r *run) attempt(ctx context.Context, a attempt) bool {
 	default:
 		event.State, event.Message, event.Rows = Failed, err.Error(), nil
 		j.recordFailure(ctx, err)
+	}
+	if errors.As(err, new(unfinished)) {
+		j.planAgain(ctx)
 	}
 	r.add(event)
 	j.conclude(event, err)
@@ -127,11 +132,16 @@ func (j *job) conclude(event Event, err error) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	for _, e := range j.recorded {
-		if e.state != created {
+		switch e.state {
+		case created:
+		case planned:
+			j.noteReplanned()
+		default:
 			m.written, m.rowsWritten = append(m.written, e.window), m.rowsWritten+max(e.rows, 0)
 		}
 	}
 	m.built = m.built || err == nil
+	m.dbtEnded = m.dbtEnded || (j.step.Last && j.calledDbt)
 	m.strayed = m.strayed || (j.recorded != nil && j.staged.outside > 0)
 	if event.State != Failed {
 		m.repeats = 0
@@ -168,6 +178,9 @@ func (j *job) build(ctx context.Context) (err error) {
 		if j.table == nil {
 			return fmt.Errorf("its table %s is gone", m.relation.SQL(j.adapter))
 		}
+		if j.precedesItsTwin() {
+			return j.leaveToTwin(ctx)
+		}
 		j.column = j.timeColumnOf(m.Partitioned, j.table)
 		for _, column := range j.table.Columns {
 			request.Columns = append(request.Columns, j.QuoteName(column.Name))
@@ -177,13 +190,34 @@ func (j *job) build(ctx context.Context) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case m.byDbt != "" || (j.step.First && m.dbtFirst != "") || sql.Route == rewrite.Dbt || sql.Script.NeedsColumns || j.changesColumns(sql):
+	case m.goesToDbt(j.step) || m.awaitsDbt() || sql.Route == rewrite.Dbt || sql.Script.NeedsColumns || j.changesColumns(sql):
 		return j.buildWithDbt(ctx, sql)
 	}
-	if err = j.write(ctx, sql); err != nil && j.recorded == nil && tooLong.MatchString(err.Error()) && j.dbt.Available() == nil {
+	if err = j.write(ctx, sql); errors.Is(err, errInTheWay) {
+		if err = j.awaitTurn(ctx); err == nil {
+			err = j.write(ctx, sql)
+		}
+	}
+	if err != nil && j.recorded == nil && tooLong.MatchString(err.Error()) && j.dbt.Available() == nil {
 		return j.buildWithDbt(ctx, sql)
 	}
 	return err
+}
+
+// awaitsDbt holds until dbt has built a partition: a contract that failed the first must not let the others by.
+func (m *modelRun) awaitsDbt() bool {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return m.dbtFirst != "" && !m.built
+}
+
+func (j *job) awaitTurn(ctx context.Context) error {
+	select {
+	case <-j.turn:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // changesColumns reports whether on_schema_change has work to do for this partition.
@@ -219,7 +253,24 @@ func (j *job) entries() []entry {
 		e.rows, e.started, e.hash, e.tests, e.strayed = rows, j.started, j.model.Fingerprint(window), string(j.tests), j.staged.outside > 0
 		entries = append(entries, e)
 	}
+	// Only now does it show that the model's partitions share rows, and the later must win.
+	if j.staged.outside > 0 {
+		later := slices.DeleteFunc(slices.Clone(j.overtakers[j.model.Model]), func(w partition.Window) bool { return w.Start.Before(j.step.Window.End) })
+		entries = append(entries, j.planEntries(j.model, later, false)...)
+	}
 	return entries
+}
+
+// unfinished is the error of a step whose rows were written, and whose hooks did not all run.
+type unfinished struct{ error }
+
+func (u unfinished) Unwrap() error { return u.error }
+
+// planAgain leaves a written step to a retry. A failed row would not: it may be from a commit that went through.
+func (j *job) planAgain(ctx context.Context) {
+	ctx, cancel := afterwards(ctx)
+	defer cancel()
+	_ = j.record(ctx, map[render.Relation][]entry{j.model.ledger: j.planEntries(j.model, j.windows, false)}) // the step's error is reported
 }
 
 func (j *job) recordFailure(ctx context.Context, cause error) {

@@ -22,6 +22,9 @@ func Test(ctx context.Context, project *compiler.Project, options Options) (*Sum
 	}
 	s.testThreads = s.Threads
 	hasTests := slices.ContainsFunc(s.graph.Models, func(model *compiler.Model) bool { return len(model.Tests()) > 0 })
+	if hooks := s.findDbtHooks(ctx, "test", nil); hasTests && hooks != (dbtHooks{}) {
+		return nil, fmt.Errorf("%s, so no test was run; use `dbt test`, or give --skip-project-hooks", cmp.Or(hooks.start, hooks.end))
+	}
 	if hasTests && s.startHooks(ctx, "test", nil) {
 		err = s.testModels(ctx)
 	}

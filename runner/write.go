@@ -63,11 +63,11 @@ func (j *job) write(ctx context.Context, sql *compiler.SQL) error {
 	err := j.with(ctx, changesSession, func(session connection.Session) (err error) {
 		if j.table == nil {
 			defer j.forget(j.model.relation)
-			err = j.create(ctx, session, &p)
+			err = j.create(ctx, session, sql, &p)
 		} else {
 			err = j.stage(ctx, session, sql, &p)
 		}
-		if err == nil && (len(j.model.eachTests) > 0 || j.warehouse.now().Sub(j.started) > slowStep) && len(p.change) > 0 {
+		if err == nil && (len(j.model.eachTests) > 0 || j.now().Sub(j.started) > slowStep) && len(p.change) > 0 {
 			err, p.change = session.Exec(ctx, j.calls(p.change)...), nil
 		}
 		if later = j.model.eachTests; err == nil && len(p.commit) > 0 {
@@ -86,7 +86,7 @@ func (j *job) write(ctx context.Context, sql *compiler.SQL) error {
 	return j.testCommitted(ctx, later)
 }
 
-func (j *job) create(ctx context.Context, session connection.Session, p *phases) error {
+func (j *job) create(ctx context.Context, session connection.Session, sql *compiler.SQL, p *phases) error {
 	name := j.model.relation.SQL(j.adapter)
 	if j.refreshes(j.model.Model) {
 		at := slices.IndexFunc(p.change, func(s render.Statement) bool { return s.Role == render.CreateTable })
@@ -96,10 +96,22 @@ func (j *job) create(ctx context.Context, session connection.Session, p *phases)
 	if p.change = nil; j.adapter == "bigquery" && j.model.config["require_partition_filter"] == true {
 		return session.Exec(ctx, statements...)
 	}
-	rows, err := session.Query(ctx, append(statements, "select count(*) as row_count from "+name)...)
-	if count := cell(rows, 0); count != "" {
-		j.staged.rows = number(count)
+	inside := "1 = 1"
+	if j.model.Partitioned.Microbatch {
+		inside, _ = render.BatchCondition(sql.Write)
 	}
+	rows, err := session.Query(ctx, append(statements, "select count(*) as row_count, count(case when "+inside+" then 1 end) as inside_count from "+name)...)
+	if len(rows) == 0 {
+		return err
+	}
+	count := number(cell(rows, 0))
+	j.staged = staged{rows: count, outside: count - number(cell(rows, 1))}
+	if err = j.guardWindow(); err != nil && len(p.commit) == 0 {
+		if failure := session.Exec(ctx, "drop table "+name); failure != nil {
+			return fmt.Errorf("%v; then, dropping the new table: %w", err, failure) //nolint:errorlint // no longer a refusal: the table is there
+		}
+	}
+	j.staged.rows = count // a CREATE keeps them all
 	return err
 }
 
@@ -110,10 +122,8 @@ func (j *job) stage(ctx context.Context, session connection.Session, sql *compil
 			return err
 		}
 	}
-	select {
-	case <-j.turn:
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := j.awaitTurnStaged(ctx, session); err != nil {
+		return err
 	}
 	stale, err := j.guard(ctx, session, sql, len(p.commit) > 0)
 	if at := slices.IndexFunc(p.change, func(s render.Statement) bool { return s.Role == render.Delete || s.Role == render.Insert }); stale != "" {
@@ -121,6 +131,32 @@ func (j *job) stage(ctx context.Context, session connection.Session, sql *compil
 		p.change = slices.Insert(slices.Clone(p.change), at, remove)
 	}
 	return err
+}
+
+// errInTheWay makes a step that staged early start again when its turn has come.
+var errInTheWay = errors.New("another session waits for its locks")
+
+// blockCheck is how often a staged step looks for sessions that wait for it.
+const blockCheck = 500 * time.Millisecond
+
+// awaitTurnStaged waits with an open transaction. The step before may be queued behind
+// an ALTER TABLE that waits for this one, and PostgreSQL cannot see that deadlock.
+func (j *job) awaitTurnStaged(ctx context.Context, session connection.Session) error {
+	for {
+		select {
+		case <-j.turn:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(blockCheck):
+		}
+		waiting, err := session.Query(ctx, "select pid from pg_locks where not granted and pg_backend_pid() = any(pg_blocking_pids(pid)) and locktype = 'relation'")
+		if len(waiting) > 0 {
+			return refusal{errInTheWay}
+		} else if err != nil {
+			return err
+		}
+	}
 }
 
 func (j *job) commit(ctx context.Context, session connection.Session, p phases) error {
@@ -137,7 +173,7 @@ func (j *job) commit(ctx context.Context, session connection.Session, p phases) 
 		return nil
 	}
 	if err := session.Exec(ctx, j.calls(rest)...); err != nil {
-		return fmt.Errorf("its rows were written, but a statement after the commit failed: %w", err)
+		return unfinished{fmt.Errorf("its rows were written, but a statement after the commit failed: %w", err)}
 	}
 	return nil
 }

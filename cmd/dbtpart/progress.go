@@ -36,7 +36,7 @@ func newReporter(c *cli.Context) *reporter {
 func (r *reporter) event(e runner.Event) {
 	switch {
 	case r.asJSON:
-		_ = json.NewEncoder(r.results).Encode(e) // a closed pipe must not stop a backfill half way
+		_ = json.NewEncoder(r.results).Encode(e)
 	case e.Kind == runner.NoteEvent:
 		r.line(e.Message)
 	case e.Kind == runner.PlanEvent:

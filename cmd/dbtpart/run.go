@@ -3,8 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -47,6 +50,7 @@ func executionFlags(own ...cli.Flag) []cli.Flag {
 			Action: atLeastOne("threads", runner.MaxThreads)},
 		&cli.BoolFlag{Name: "fail-fast", Aliases: []string{"x"}, Category: executionCategory, DisableDefaultText: true,
 			EnvVars: dbtVariables("FAIL_FAST"), Usage: "stop at the first failure"},
+		toggle("skip-project-hooks", "leave out on-run-start and on-run-end"),
 		toggle("warn-error", "fail a test that warns", dbtVariables("WARN_ERROR")...),
 		choice("log-format", "report as `FORMAT`: text, or json for one object a line", "text", "json"),
 	)
@@ -136,6 +140,7 @@ Examples:
 func executing(work func(context.Context, *compiler.Project, runner.Options) (*runner.Summary, error)) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		began := time.Now()
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe must not stop a backfill half way
 		project, span, err := openProject(c)
 		if err != nil {
 			return err
@@ -145,7 +150,7 @@ func executing(work func(context.Context, *compiler.Project, runner.Options) (*r
 			Range: span, Missing: c.Bool("missing"), Stale: c.Bool("stale"), Changed: c.Bool("changed"), Batch: c.Int("batch"),
 			Via: c.String("via"), Threads: c.Int("threads"), Tests: c.Command.Name == "build", WarnError: c.Bool("warn-error"),
 			FullRefresh: c.Bool("full-refresh"), FailFast: c.Bool("fail-fast"), OnEmpty: c.String("on-empty"), DryRun: c.Bool("dry-run"),
-			Report: report.event,
+			SkipProjectHooks: c.Bool("skip-project-hooks"), Report: report.event,
 		}
 		if start, err := readRunStart(c); err != nil {
 			return err

@@ -91,12 +91,14 @@ func (p *bridgeProcess) read(line string) {
 		}
 	case e.name == "FoundStats", e.name == "LogStartLine":
 		p.loggingIn.Store(e.name == "FoundStats")
-	case e.level == "" && strings.Contains(line, "https://") && p.bridge.Notice != nil:
+	case e.level == "" && strings.Contains(line, "https://") && !pythonWarning.MatchString(line) && p.bridge.Notice != nil:
 		p.bridge.Notice(secretsOf(p.bridge.Output).mask(line))
 	case e.name != "RunResultError": // dbt's summary repeats what the sessions were told
 		p.failure.note(e)
 	}
 }
+
+var pythonWarning = regexp.MustCompile(`\.py:\d+: \w*Warning: `)
 
 func rowsOf(answer gjson.Result) (rows [][]string) {
 	for cells := range answer.Values() {
