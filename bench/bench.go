@@ -8,6 +8,8 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+
+	"github.com/dbtpart/dbtpart/render/tree"
 )
 
 type options struct {
@@ -22,6 +24,7 @@ type bench struct {
 	ctx context.Context
 	// scratch holds what no later run needs.
 	scratch string
+	trees   []string // in scratch
 	// database is named after the work folder, since its manifests hold the name.
 	database     string
 	madeDatabase bool
@@ -65,5 +68,17 @@ func (b *bench) end() (err error) {
 	} else if b.madeDatabase {
 		err = b.dropDatabase()
 	}
+	for _, root := range b.trees {
+		err = errors.Join(err, emptyTree(root))
+	}
 	return errors.Join(err, os.RemoveAll(b.scratch))
+}
+
+// emptyTree is several times faster than os.RemoveAll, which deletes one file at a time.
+func emptyTree(root string) error {
+	writer, err := tree.Begin(root)
+	if err != nil {
+		return err
+	}
+	return errors.Join(writer.Commit(), writer.Close())
 }

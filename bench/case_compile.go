@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-const week = 7 * 24
+const week = 7 * day
 
 // treeWriter is a side that writes a tree of SELECTs.
 type treeWriter struct {
@@ -25,6 +25,7 @@ func (b *bench) writing(name string, selects int, into func(out string, round in
 			if w.out, err = os.MkdirTemp(b.scratch, "tree"); err != nil {
 				return c, err
 			}
+			b.trees = append(b.trees, w.out)
 			if c, err = into(w.out, round); err == nil {
 				_, err = b.execute(command{words: []string{"sync"}})
 			}

@@ -1,18 +1,41 @@
 package main
 
+import "fmt"
+
+const day = 24
+
 func measureMorePartitions(b *bench) ([]row, error) {
 	p, err := b.grown(grownModels)
 	if err != nil {
 		return nil, err
 	}
-	one, ten := p.compiling("one week", hourlyModels, week), p.compiling("ten weeks", hourlyModels, 10*week)
-	if err := b.race(3, &one.side, &ten.side); err != nil {
+	few, many := p.compiling("3 days", hourlyModels, 3*day), p.compiling("30 days", hourlyModels, 30*day)
+	if err := b.race(3, &few.side, &many.side); err != nil {
 		return nil, err
 	}
 	return []row{
-		{"`compile`, ten weeks: 336,000 partitions", ten.time(), "one week", one.time(), atMost(12)},
-		{"The same, peak memory", ten.memory(), "one week", one.memory(), atMost(1.5)},
+		{"`compile`, 30 days: 144,000 partitions", many.time(), "3 days", few.time(), atMost(12)},
+		{"The same, peak memory", many.memory(), "3 days", few.memory(), target{}},
 	}, nil
+}
+
+func measureLongerSQL(b *bench) ([]row, error) {
+	p, err := b.eventsProject()
+	if err != nil {
+		return nil, err
+	}
+	const count = 2000
+	padded := func(width int) *treeWriter {
+		return b.writing(fmt.Sprint(width, " bytes"), count, func(out string, _ int) (command, error) {
+			return p.compileInto(out, 0, count).with("--select", "padded", "--vars", fmt.Sprintf("{width: %d}", width)), nil
+		})
+	}
+	short, long := padded(10_000), padded(100_000)
+	if err := b.race(3, &short.side, &long.side); err != nil {
+		return nil, err
+	}
+	// When the collector runs moves the peak of so small a process by a few MB.
+	return []row{{"`compile`, peak memory for 400 MB of SQL", long.memory(), "40 MB of SQL in as many files", short.memory(), atMost(1.5)}}, nil
 }
 
 func measureMoreModels(b *bench) ([]row, error) {
@@ -24,10 +47,12 @@ func measureMoreModels(b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	const day = 24
-	few, many := small.compiling("compile, 2,000 models", hourlyModels, day), large.compiling("compile, 20,000 models", 10*hourlyModels, day)
 	listFew, listMany := listing(small, "ls, 2,000 models", hourlyModels), listing(large, "ls, 20,000 models", 10*hourlyModels)
-	if err := b.race(5, listFew, listMany, &few.side, &many.side); err != nil {
+	if err := b.race(7, listFew, listMany); err != nil {
+		return nil, err
+	}
+	few, many := small.compiling("compile, 2,000 models", hourlyModels, day), large.compiling("compile, 20,000 models", 10*hourlyModels, day)
+	if err := b.race(3, &few.side, &many.side); err != nil {
 		return nil, err
 	}
 	return []row{

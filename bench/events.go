@@ -2,9 +2,13 @@ package main
 
 import "fmt"
 
+func (b *bench) eventsProject() (*project, error) {
+	return b.project("events", templateFiles("common", "events"))
+}
+
 // events returns the project that the warehouse cases run, over a source of so many hours.
 func (b *bench) events(hours, rowsEach int) (*project, error) {
-	p, err := b.project("events", templateFiles("common", "events"))
+	p, err := b.eventsProject()
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ type benchCase struct {
 
 // The cases that report memory come first: on Linux, a child's peak is never below its parent's.
 var cases = []benchCase{
+	{"sql", "ten times the SQL", measureLongerSQL},
 	{"compile", "a week of hours, beside dbt compile and cp -r", measureCompile},
 	{"partitions", "ten times the partitions", measureMorePartitions},
 	{"models", "ten times the models", measureMoreModels},
@@ -78,7 +79,8 @@ func run(options options, names []string) (err error) {
 		log.Printf("%s: %s", c.name, c.about)
 		measured, failure := c.measure(b)
 		if failure != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, failure))
+			log.Print(failure)
+			err = errors.Join(err, fmt.Errorf("the case %s failed, as told above", c.name))
 		}
 		rows = append(rows, measured...)
 		log.Printf("%s took %s", c.name, time.Since(began).Round(time.Second))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -45,8 +46,10 @@ func compile(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	// From here on, nearly all that is allocated is garbage at once.
+	// From here on, nearly all that is allocated is garbage at once. The ballast is never
+	// touched, so it takes no memory; it keeps a small heap from being collected after every few files.
 	debug.SetGCPercent(50)
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	plan, err := project.Plan(span)
 	if err != nil {
 		return err
