@@ -1,6 +1,9 @@
 package jinja
 
-import "unicode/utf8"
+import (
+	"sync"
+	"unicode/utf8"
+)
 
 // Globals supplies the names that a template does not bind.
 type Globals interface {
@@ -25,6 +28,9 @@ type Template struct {
 	root   function
 	body   block
 	macros []*macroNode // those at the top level
+
+	uses           func() []Use
+	attributeNames func() []string
 }
 
 // Parse parses a template. name appears in errors.
@@ -47,6 +53,7 @@ func Parse(name, source string, options Options) (t *Template, err error) {
 	p := parser{lexer: newLexer(source), options: options}
 	p.advance()
 	t = &Template{root: function{template: name}, body: block{statements: p.statements()}}
+	t.uses, t.attributeNames = sync.OnceValue(t.findUses), sync.OnceValue(t.findAttributeNames)
 	resolveTemplate(t)
 	for _, s := range t.body.statements {
 		if m, ok := s.node.(*macroNode); ok {

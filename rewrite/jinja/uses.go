@@ -13,7 +13,10 @@ type Use struct {
 }
 
 // Uses returns every read of a name that is not certainly bound in the template.
-func (t *Template) Uses() []Use {
+// Callers share the list, and must not change it.
+func (t *Template) Uses() []Use { return t.uses() }
+
+func (t *Template) findUses() []Use {
 	var uses []Use
 	var visit func(e expr)
 	visit = func(e expr) {
@@ -96,7 +99,10 @@ func (a *argList) constants() (positional []Value, keywords []Keyword) {
 }
 
 // AttributeNames returns, sorted, every .name and constant ['name'] in the template.
-func (t *Template) AttributeNames() []string {
+// Callers share the list, and must not change it.
+func (t *Template) AttributeNames() []string { return t.attributeNames() }
+
+func (t *Template) findAttributeNames() []string {
 	var names []string
 	var visit func(e expr)
 	visit = func(e expr) {
