@@ -41,6 +41,21 @@ type Partitioned struct {
 	Err error
 }
 
+// MainInput names the var or environment variable that best stands for the
+// partition of a var-driven model: one that it reads, and that says where the window starts.
+func (model *Partitioned) MainInput() string {
+	rank := func(binding Binding) (rank int) {
+		if slices.Contains(model.Reach.Vars, binding.Name) || slices.Contains(model.Reach.Envs, binding.Name) {
+			rank += 2
+		}
+		if binding.Format.NamesStart() {
+			rank++
+		}
+		return rank
+	}
+	return slices.MaxFunc(slices.Concat(model.Vars, model.Env), func(a, b Binding) int { return rank(a) - rank(b) }).Name
+}
+
 // Partitioned returns the project's partitioned models, in the order of their IDs.
 func (p *Project) Partitioned() []*Partitioned {
 	var models []*Partitioned
@@ -48,13 +63,12 @@ func (p *Project) Partitioned() []*Partitioned {
 		if node.Kind != "model" || node.IsEphemeral() {
 			continue
 		}
-		meta, tags := node.Meta(), node.Tags()
-		marked := meta.Exists() || node.IsMicrobatch() || slices.Contains(tags, "partitioned") || slices.Contains(tags, "microbatch")
+		meta, marked := node.Meta(), isMarked(node)
 		if meta.Type == gjson.False || meta.Get("enabled").Type == gjson.False || (!marked && node.Materialized != "incremental") {
 			continue
 		}
 		model := &Partitioned{Node: node, Reach: p.Reach(node)}
-		if !marked && !slices.Contains(model.Reach.Vars, DefaultVar) {
+		if !marked && !slices.Contains(model.Reach.Vars, DefaultVar) && !p.readsDeclared(model) {
 			continue
 		}
 		if err := p.describe(model); err != nil {
@@ -63,6 +77,24 @@ func (p *Project) Partitioned() []*Partitioned {
 		models = append(models, model)
 	}
 	return models
+}
+
+// isMarked reports whether a model's config settles that it is partitioned, or that it is not.
+func isMarked(node *Node) bool {
+	meta, tags := node.Meta(), node.Tags()
+	return (meta.Exists() && !isShared(meta)) || node.IsMicrobatch() || slices.Contains(tags, "partitioned") || slices.Contains(tags, "microbatch")
+}
+
+// readsDeclared reports whether a model, or a view under it, reads a var or an environment variable that its meta declares.
+func (p *Project) readsDeclared(model *Partitioned) bool {
+	declared, err := readMeta(model.Meta())
+	if err != nil || len(declared.Vars)+len(declared.Env) == 0 {
+		return err != nil // so that the mistake is reported
+	}
+	return slices.ContainsFunc(p.ReachThroughViews(model.Node, model.Reach), func(reach *Reach) bool {
+		return slices.ContainsFunc(reach.Vars, func(name string) bool { return declared.Vars[name] != "" }) ||
+			slices.ContainsFunc(reach.Envs, func(name string) bool { return declared.Env[name] != "" })
+	})
 }
 
 // Errorf returns an error that starts with a node's file and name.
@@ -96,13 +128,16 @@ func (p *Project) describe(model *Partitioned) error {
 		return err
 	}
 	model.Microbatch = model.IsMicrobatch()
+	if isShared(model.Meta()) {
+		declared = p.ownShare(model, declared)
+	}
 	model.Column = cmp.Or(declared.Column, inferColumn(model.Node))
 	model.RunAtColumn = cmp.Or(declared.RunAtColumn, DefaultRunAtColumn)
 	model.Writes = declared.Writes
 	if model.Microbatch {
 		err = scheduleMicrobatch(model, declared)
 	} else {
-		err = scheduleByVars(model, declared)
+		err = p.scheduleByVars(model, declared)
 	}
 	if err != nil {
 		return err
@@ -111,6 +146,17 @@ func (p *Project) describe(model *Partitioned) error {
 		err = requireDistinctValues(model)
 	}
 	return errors.Join(err, resolveReads(model, declared), resolveBatchable(model))
+}
+
+// ownShare returns what applies to a model of a block that many share.
+func (p *Project) ownShare(model *Partitioned, declared meta) meta {
+	if !p.readsDeclared(model) {
+		declared.Vars, declared.Env = nil, nil
+	}
+	if model.Microbatch {
+		declared.Grain, declared.Timezone, declared.Begin, declared.Lookback = "", "", "", nil
+	}
+	return declared
 }
 
 func resolveBatchable(model *Partitioned) error {
@@ -217,10 +263,10 @@ func inferGrain(model *Partitioned) string {
 	return ""
 }
 
-func scheduleByVars(model *Partitioned, declared meta) (err error) {
+func (p *Project) scheduleByVars(model *Partitioned, declared meta) (err error) {
 	grain := cmp.Or(declared.Grain, inferGrain(model))
 	if grain == "" {
-		return fmt.Errorf("its grain cannot be told; add to its config, with hour, day, week, month or year: %s", suggestMeta(model, declared, partition.Day))
+		return fmt.Errorf("its grain cannot be told; add to its config, with hour, day, week, month or year: %s", p.suggestMeta(model, declared))
 	}
 	if model.Grain, err = partition.ParseGrain(grain); err != nil {
 		return fmt.Errorf("meta.dbtpart.grain: %w", err)
@@ -272,7 +318,7 @@ func (p *Project) bindVars(model *Partitioned, declared meta) (err error) {
 		return nil
 	}
 	return fmt.Errorf("it does not read var('%s'), so the var that names its partition cannot be told; add to its config: %s",
-		DefaultVar, suggestMeta(model, declared, model.Grain))
+		DefaultVar, p.suggestMeta(model, declared))
 }
 
 // defaultVarFormat adopts the spelling that dbt was given, if it was given one.
@@ -292,37 +338,6 @@ func (p *Project) defaultVarFormat(model *Partitioned) (partition.Format, error)
 	}
 	return format, fmt.Errorf("dbt was given %s: %q, and that spelling cannot be adopted: %w; add to its config the format that fits, such as meta={'dbtpart': {'vars': {'%s': '%s'}}}",
 		DefaultVar, given, err, DefaultVar, partition.GuessFormat(given, model.Grain))
-}
-
-// suggestMeta returns the config line that a model lacks, filled in from the vars that it reads.
-func suggestMeta(model *Partitioned, declared meta, grain partition.Grain) string {
-	line := fmt.Sprintf("'grain': '%s'", grain)
-	if len(declared.Vars)+len(declared.Env) > 0 || slices.Contains(model.Reach.Vars, DefaultVar) {
-		return "meta={'dbtpart': {" + line + "}}"
-	}
-	key, names := "vars", timelyNames(model.Reach.Vars)
-	if envs := timelyNames(model.Reach.Envs); len(names) == 0 && len(envs) > 0 {
-		key, names = "env", envs
-	}
-	if len(names) == 0 {
-		names = append(slices.Clone(model.Reach.Vars), "NAME_OF_THE_VAR")[:1]
-	}
-	for i, name := range names {
-		format := partition.DefaultFormat(grain).String()
-		if strings.Contains(strings.ToLower(name), "end") {
-			format = strings.Replace(format, "start", "end", 1)
-		}
-		names[i] = fmt.Sprintf("'%s': '%s'", name, format)
-	}
-	return fmt.Sprintf("meta={'dbtpart': {%s, '%s': {%s}}}", line, key, strings.Join(names, ", "))
-}
-
-func timelyNames(names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return !slices.ContainsFunc(strings.Split(strings.ToLower(name), "_"), func(word string) bool {
-			return slices.Contains([]string{"date", "day", "ds", "dt", "hour", "month", "partition", "start", "end", "time", "ts"}, word)
-		})
-	})
 }
 
 func resolveReads(model *Partitioned, declared meta) error {

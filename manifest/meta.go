@@ -26,6 +26,12 @@ type meta struct {
 
 const metaKeys = "grain, column, begin, lookback, vars, env, reads, writes, timezone, week_start, run_at_column, batchable, ignore, enabled and scope"
 
+// enabledAuto marks a block that a project or a folder hands to all its models.
+// It makes only those partitioned that are incremental and read one of its vars.
+const enabledAuto = "auto"
+
+func isShared(raw gjson.Result) bool { return raw.Get("enabled").Str == enabledAuto }
+
 func readMeta(raw gjson.Result) (meta, error) {
 	var m meta
 	if raw.Type == gjson.Null || raw.Type == gjson.True {
@@ -57,7 +63,11 @@ func readMeta(raw gjson.Result) (meta, error) {
 			if value.Type != gjson.String && !value.IsArray() {
 				err = errors.New(": it must be a list of the rules of `dbtpart check`")
 			}
-		case "enabled", "scope", "batchable":
+		case "enabled":
+			if !value.IsBool() && value.Str != enabledAuto {
+				err = errors.New(": it must be true, false or " + enabledAuto)
+			}
+		case "scope", "batchable":
 			if !value.IsBool() {
 				err = errors.New(": it must be true or false")
 			}

@@ -46,6 +46,7 @@ type Project struct {
 	packages     func() map[string]installedPackage
 	catalog      func() *Catalog
 	yamlFiles    sync.Map
+	viewReaches  sync.Map
 	snippets     sync.Map
 	snippetCount atomic.Int64
 }

@@ -81,7 +81,7 @@ func TestPythonsInfinityIsNoDamage(t *testing.T) {
 }
 
 func TestDetection(t *testing.T) {
-	const readsVar, incremental = "select '{{ var('target_partition') }}'", `"materialized": "incremental"`
+	const readsVar = "select '{{ var('target_partition') }}'"
 	meta := func(keys string) string { return incremental + `, "meta": {"dbtpart": {` + keys + `}}` }
 	for _, c := range []struct{ sql, config, want string }{
 		{readsVar, testproject.Hourly, "hour _partition_hourly [{target_partition {start:%Y-%m-%dT%H:%M}}]"},
@@ -96,7 +96,8 @@ func TestDetection(t *testing.T) {
 		{readsVar, `"materialized": "table"`, "not partitioned"},
 		{readsVar, meta(`"enabled": false`), "not partitioned"},
 		{readsVar, incremental, "models/m.sql:1: m: its grain cannot be told"},
-		{"{{ var('start_date') }} {{ var('end_date') }}", incremental + `, "tags": ["partitioned"]`, "'vars': {'end_date': '{end:%Y-%m-%d}', 'start_date': '{start:%Y-%m-%d}'}"},
+		{"{{ var('start_date') }} {{ var('end_date') }}", incremental + `, "tags": ["partitioned"]`, "'vars': {'start_date': '{start:%Y-%m-%d}', 'end_date': '{end:%Y-%m-%d}'}"},
+		{readsVar, meta(`"enabled": "yes"`), "it must be true, false or auto"},
 		{readsVar, meta(`"grian": "day"`), "meta.dbtpart.grian is not a known key"},
 		{readsVar, meta(`"grain": "minute"`), "is not a grain"},
 		{readsVar, meta(`"grain": "day", "lookback": -1`), "lookback: it must be a whole number"},
@@ -118,6 +119,14 @@ func TestDetection(t *testing.T) {
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%s with %s: got %q, want %q", c.sql, c.config, got, c.want)
 		}
+	}
+}
+
+func TestASettingThatCannotBeRenderedNamesItsFileAndKey(t *testing.T) {
+	dir := testproject.Write(t, testproject.Files{"dbt_project.yml": `{name: p, target-path: "{{ env_var('UNSET') }}"}`})
+	_, err := manifest.Open(manifest.Options{ProjectDir: dir})
+	if want := "dbt_project.yml: target-path: the environment variable UNSET is not set"; !strings.HasSuffix(fmt.Sprint(err), want) {
+		t.Errorf("got %v", err)
 	}
 }
 

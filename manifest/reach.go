@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
@@ -20,6 +21,9 @@ type Reach struct {
 	Unfiltered  bool // it calls .render() on something
 	// ConfigCalls counts the places that may call config() or config.set().
 	ConfigCalls int
+
+	sources  []string               // of everything walked
+	defaults map[string]jinja.Value // the constant ones of var() and env_var()
 }
 
 type reachWalk struct {
@@ -28,8 +32,7 @@ type reachWalk struct {
 	node     *Node
 	own      bool // walking the node's own SELECT
 	seen     map[any]bool
-	computed bool     // a var's name is not a constant
-	sources  []string // of everything walked
+	computed bool // a var's name is not a constant
 }
 
 // Reach walks a node without evaluating it.
@@ -46,6 +49,20 @@ func (p *Project) Reach(node *Node) *Reach {
 		}
 	}
 	return w.finish()
+}
+
+// ReachThroughViews returns a node's reach, and then that of each view whose query runs as a part of the node's.
+func (p *Project) ReachThroughViews(node *Node, own *Reach) []*Reach {
+	reaches := []*Reach{own}
+	for _, view := range walkGraph([]*Node{node}, -1, func(n *Node) []*Node {
+		return slices.DeleteFunc(slices.Clone(n.Parents), func(parent *Node) bool { return parent.Materialized != "view" && !parent.IsEphemeral() })
+	}) {
+		if !view.IsEphemeral() {
+			reach, _ := p.viewReaches.LoadOrStore(view, sync.OnceValue(func() *Reach { return p.Reach(view) }))
+			reaches = append(reaches, reach.(func() *Reach)())
+		}
+	}
+	return reaches
 }
 
 // NameReach is what the name of a source, or the project's naming macros, can touch.
@@ -146,6 +163,12 @@ func (w *reachWalk) follow(use jinja.Use, reads bool) {
 	}
 	if len(path) > 1 {
 		attribute = path[1]
+	}
+	if second != "" && (path[0] == "var" || path[0] == "env_var") {
+		if w.defaults == nil {
+			w.defaults = map[string]jinja.Value{}
+		}
+		w.defaults[first] = use.Args[1]
 	}
 	macros := w.project.Macros
 	switch path[0] {

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/mattn/go-runewidth"
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render/compiler"
 )
 
@@ -17,7 +19,9 @@ func listCommand() *cli.Command {
 		Name:    "ls",
 		Aliases: []string{"list"},
 		Usage:   "List the partitioned models, with the route that each one's SQL takes and the scope of its tests",
-		Description: `Examples:
+		Description: `Where other incremental models read vars such as start_date, it proposes the meta.dbtpart that takes them in.
+
+Examples:
 
    dbtpart ls
    dbtpart ls -s tag:hourly --output json`,
@@ -30,6 +34,9 @@ func list(c *cli.Context) error {
 	project, span, err := openProject(c)
 	if err != nil {
 		return err
+	}
+	if c.String("output") == "text" {
+		defer printProposal(c.App.ErrWriter, project.Propose(project.Selection))
 	}
 	models, problems := project.List(span)
 	if len(models) == 0 && problems != nil {
@@ -54,6 +61,27 @@ func list(c *cli.Context) error {
 	return errors.Join(problems, printTable(c.App.Writer, rows), printTests(c.App.Writer, models))
 }
 
+func printProposal(out io.Writer, proposal *manifest.Proposal) {
+	if proposal == nil {
+		return
+	}
+	const mostNames = 3
+	var names []string
+	for _, model := range proposal.Models[:min(len(proposal.Models), mostNames)] {
+		names = append(names, model.Label)
+	}
+	if others := len(proposal.Models) - mostNames; others > 0 {
+		names[mostNames-1] += fmt.Sprintf(" and %d more", others)
+	}
+	fmt.Fprintf(out, `
+What looks like a partition is read by %s: %s.
+To have dbtpart take them, paste this under "models:" in dbt_project.yml, and run dbt parse:
+
+%s
+It is a guess: match it to what your scheduler passes. {end} is the next partition's start, and {last} this one's last instant.
+`, count(len(proposal.Models), "incremental model"), strings.Join(names, ", "), proposal.YAML())
+}
+
 func printTests(out io.Writer, models []compiler.Description) error {
 	const longestName = 60 // dbt spells out a test's arguments in its name
 	rows := [][]string{nil, {"TEST", "SCOPE", "WHY"}}
@@ -68,4 +96,4 @@ func printTests(out io.Writer, models []compiler.Description) error {
 	return printTable(out, rows)
 }
 
-const noModels = "No model is partitioned. One is when it is a microbatch, reads var('target_partition'), or has meta.dbtpart."
+const noModels = "No model is partitioned. One is when it is a microbatch, reads var('target_partition'), or has meta.dbtpart, which `dbtpart ls` can propose."

@@ -36,7 +36,7 @@ func (e *Error) Error() string {
 	if e.Kind != "" {
 		text = e.Kind + ": " + text
 	}
-	if len(e.Stack) == 0 {
+	if len(e.Stack) == 0 || e.Stack[len(e.Stack)-1].Template == "" { // a line of a nameless snippet tells nothing
 		return text
 	}
 	at := e.Stack[len(e.Stack)-1]
