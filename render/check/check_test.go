@@ -68,6 +68,7 @@ func TestRules(t *testing.T) {
 		"filtered in a comment":   {model: batches("select id from t -- {{ source('raw', 'log') }} want no-filtered-input")},
 		"unfiltered, by dbt":      {model: batches(asks + "select id from t -- want no-filtered-input")},
 		"var on a first run only": {model: hourly("select id from t\n{% if not is_incremental() %}where h = " + partitionVar + "{% endif %} -- want same-sql")},
+		"var through a view":      {model: hourly("select id from {{ ref('staged') }}", `"meta": {"dbtpart": {"vars": {"target_partition": "{start}"}}}`)},
 		"var through a pre-hook":  {model: hourly("select id from t where h = current_setting('p.h')", `"pre-hook": [{"sql": "set p.h = `+partitionVar+`"}]`)},
 
 		"parent in a subquery":      {model: hourly(own + " and id in (\nselect id from " + parent + ") -- want parent-read-whole")},
@@ -77,6 +78,7 @@ func TestRules(t *testing.T) {
 		"parent filtered outside":   {model: hourly("select id from (select * from " + parent + ") p where h = " + partitionVar)},
 		"parent joined on its time": {model: batches("with l as (" + log + ") select id from l join " + parent + " p on p._partition_hourly = l.at")},
 		"parent within bounds":      {model: batches("with l as (" + log + ") select id from " + parent + " where h >= (select min(at) from l)")},
+		"parent without a column":   {model: hourly(own + " and id in (select id from {{ ref('dimension') }})")},
 		"parent declared":           {model: hourly(own+" and id in (select id from "+parent+")", `"meta": {"dbtpart": {"reads": {"parent": {"before": 3}}}}`)},
 
 		"alias":                 {model: batches("select id\nfrom {{ source('raw', 'log') }}\n \"l\""+" where true", `"meta": {"dbtpart": {"ignore": "alias-after-ref"}}`)},
@@ -105,16 +107,22 @@ func TestRules(t *testing.T) {
 		"date plus an hour": {model: batches("select id, h + cast(seen as date) as at from {{ source('raw', 'log') }}", `"batch_size": "hour"`)},
 		"date under days":   {model: batches("select id, date(seen) as at from {{ source('raw', 'log') }}")},
 
-		"clock in a call":    {model: batches(log + "\nwhere date_trunc('day', at) > date_add(current_date, -1) -- want wall-clock")},
-		"clock in a join":    {model: batches("with l as (" + log + ") select id from l join t on (l.at > now() - interval '1 day') -- want wall-clock")},
-		"clock elsewhere":    {model: batches(log + " where at is not null and coalesce(valid_to, now()) > valid_from -- at > now()")},
-		"clock in a string":  {model: batches(log + " where at > 'now()'")},
-		"clock in a stamp":   {model: batches("select extract(hour from now()), at - now() from {{ source('raw', 'log') }}")},
-		"clock, by dbt":      {model: batches(asks + log + "\nwhere at > {{ dbt.current_timestamp() }} - 1 -- want wall-clock")},
-		"unbalanced and odd": {model: batches(log + " where )) at > (( and between as date) as at 'open")},
+		"clock in a call":               {model: batches(log + "\nwhere date_trunc('day', at) > date_add(current_date, -1) -- want wall-clock")},
+		"clock in a join":               {model: batches("with l as (" + log + ") select id from l join t on (l.at > now() - interval '1 day') -- want wall-clock")},
+		"clock as the end of a between": {model: hourly("select id from t where _partition_hourly between " + partitionVar + " and now()")},
+		"clock as its start":            {model: hourly("select id from t\nwhere _partition_hourly between now() and " + partitionVar + " -- want wall-clock")},
+		"clock in a load of history":    {model: hourly("select id from t where _partition_hourly >= {% if is_incremental() %}" + partitionVar + "{% else %}current_date - 90{% endif %}")},
+		"clock in a zone":               {model: batches(log + " where at <= current_date('Asia/Tokyo')")},
+		"clock elsewhere":               {model: batches(log + " where at is not null and coalesce(valid_to, now()) > valid_from -- at > now()")},
+		"clock in a string":             {model: batches(log + " where at > 'now()'")},
+		"clock in a stamp":              {model: batches("select extract(hour from now()), at - now() from {{ source('raw', 'log') }}")},
+		"clock, by dbt":                 {model: batches(asks + log + "\nwhere at > {{ dbt.current_timestamp() }} - 1 -- want wall-clock")},
+		"unbalanced and odd":            {model: batches(log + " where )) at > (( and between as date) as at 'open")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := testproject.Write(t, c.files, c.model, testproject.Source("log", `"event_time": "at"`), testproject.Model("parent", own, testproject.Hourly, `"incremental_strategy": "merge"`))
+			dir := testproject.Write(t, c.files, c.model, testproject.Source("log", `"event_time": "at"`), testproject.Model("staged", own),
+				testproject.Model("dimension", own, testproject.Hourly, `"incremental_strategy": "merge", "unique_key": "id", "meta": {"dbtpart": {"grain": "hour"}}`),
+				testproject.Model("parent", own, testproject.Hourly, `"incremental_strategy": "merge"`))
 			if c.adapter != "" {
 				testproject.Put(t, dir, files{"target/manifest.json": strings.Replace(testproject.Read(t, dir, "target/manifest.json"), `"adapter_type":"postgres"`, `"adapter_type":"`+c.adapter+`"`, 1)})
 			}

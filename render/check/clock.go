@@ -58,7 +58,8 @@ func (q *query) clockFilters(columns []string, isClock func(int) bool) (found []
 		}
 		from, to := q.condition(at)
 		// A bare upper bound only keeps out rows from the future.
-		if rest := to - at - 1; q.isAny(at-1, "<", "<=") && (rest == 0 || (rest == 2 && q.at(at+1).Is("("))) {
+		isUpper := q.isAny(at-1, "<", "<=") || (q.at(at-1).Is("and") && at > from) // within a comparison, AND is that of BETWEEN
+		if isUpper && (at+1 == to || (q.at(at+1).Is("(") && q.closing(at+1)+1 == to)) {
 			continue
 		}
 		concerned := columns == nil
@@ -89,7 +90,7 @@ func (s *subject) checkClock(sql *modelSQL) {
 	readsClock := func(q *query) bool {
 		return q != nil && len(q.clockFilters(columns, func(at int) bool { return q.isClock(at) || fromJinja[q.at(at).Text] })) > 0
 	}
-	if !readsClock(sql.query) && !readsClock(sql.firstRun) {
+	if !readsClock(sql.query) && (sql.loadsHistory || !readsClock(sql.firstRun)) {
 		return
 	}
 	var places []manifest.Place
@@ -102,9 +103,9 @@ func (s *subject) checkClock(sql *modelSQL) {
 	if len(places) == 0 {
 		places = append(places, s.placeOfClock())
 	}
-	bound := "the partition's var"
-	if s.Partitioned.Microbatch {
-		bound = "model.batch.event_time_start"
+	bound := "model.batch.event_time_start"
+	if !s.Partitioned.Microbatch {
+		bound = s.Partitioned.MainInput()
 	}
 	for _, place := range places {
 		s.report(WallClock, place, "a filter on time reads the clock, so a late run or a backfill gets other rows than a run on time", "compute the bound from "+bound)

@@ -24,6 +24,7 @@ func (s *subject) checkVaries(sql *modelSQL) bool {
 				return !slices.Contains(b.PreHooks, hook) && !removesRows.MatchString(hook.SQL)
 			})
 	}
+	varies = varies || (!p.Microbatch && s.inputVaries(s.Node, manifest.Selection{}))
 	switch {
 	case varies:
 	case p.Microbatch:
@@ -33,7 +34,7 @@ func (s *subject) checkVaries(sql *modelSQL) bool {
 		}
 		s.report(NoFilteredInput, place, "no input is filtered to the batch, so every batch reads and writes all rows", fix)
 	default:
-		name := slices.Concat(p.Vars, p.Env)[0].Name
+		name := p.MainInput()
 		place := s.placeOf(func(source string) int {
 			return max(strings.Index(source, "'"+name+"'"), strings.Index(source, `"`+name+`"`))
 		})
@@ -43,13 +44,25 @@ func (s *subject) checkVaries(sql *modelSQL) bool {
 	return varies
 }
 
+// inputVaries reports whether a node reads a view or table that is built anew from the var for each partition.
+func (s *subject) inputVaries(node *manifest.Node, seen manifest.Selection) bool {
+	return slices.ContainsFunc(node.Parents, func(parent *manifest.Node) bool {
+		if seen[parent] || parent.Kind != "model" || s.partitioned[parent] != nil {
+			return false
+		}
+		seen[parent] = true
+		return (!parent.IsEphemeral() && s.project.Rewriter.ReadsPartition(s.project.Reach(parent))) || s.inputVaries(parent, seen)
+	})
+}
+
 // checkParents reports each partitioned table that no condition narrows in time.
+// One without a partition column may be a dimension that each run merges into.
 func (s *subject) checkParents(sql *modelSQL) {
 	var seen []*manifest.Node
 	for _, reader := range s.inlined() {
 		for _, node := range reader.Parents {
 			parent := s.partitioned[node]
-			if _, declared := s.Partitioned.Reads[node]; parent == nil || declared || slices.Contains(seen, node) {
+			if _, declared := s.Partitioned.Reads[node]; parent == nil || parent.Column == "" || declared || slices.Contains(seen, node) {
 				continue
 			}
 			seen = append(seen, node)
@@ -76,12 +89,9 @@ func (s *subject) checkParents(sql *modelSQL) {
 
 func (s *subject) narrowingFix(parent *manifest.Partitioned, reader *manifest.Node) string {
 	column := parent.Column
-	if column == "" {
-		column = "its time column"
-	}
 	switch {
 	case !s.Partitioned.Microbatch:
-		return "filter " + column + " on " + slices.Concat(s.Partitioned.Vars, s.Partitioned.Env)[0].Name
+		return "filter " + column + " on " + s.Partitioned.MainInput()
 	case reader != s.Node:
 		return "set event_time on " + reader.Label + ", since dbt filters nothing inside an ephemeral model"
 	case parent.EventTime() == "":
@@ -107,7 +117,7 @@ func (q *query) narrowed(at int, column string, visited map[int]bool) bool {
 			inCondition = true
 		case own && q.isAny(i, "join", "group", "order", "qualify", "window"):
 			inCondition = false
-		case inCondition && (q.varying[q.at(i).Text] || q.name(i) == jinjaWord || (column != "" && q.name(i) == column) || q.readsBounds(i, open)):
+		case inCondition && (q.varying[q.at(i).Text] || q.name(i) == jinjaWord || q.name(i) == column || q.readsBounds(i, open)):
 			return true
 		}
 	}

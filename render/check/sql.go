@@ -25,6 +25,8 @@ type modelSQL struct {
 	known    bool
 	query    *query
 	firstRun *query // nil if it is not known
+	// loadsHistory says that a first run is the same whichever partition it is called for.
+	loadsHistory bool
 }
 
 func (s *subject) readSQL() *modelSQL {
@@ -35,6 +37,7 @@ func (s *subject) readSQL() *modelSQL {
 	}
 	if first := s.compile(compiler.Request{Window: sql.windows[0], FirstRun: true}); first.Select != "" && first.Select != sql.written[0].Select {
 		sql.firstRun = s.parse(first.Select)
+		sql.loadsHistory = first.Select == s.compile(compiler.Request{Window: sql.windows[1], FirstRun: true}).Select
 	}
 	if sql.known = sql.written[0].Select != "" && sql.written[1].Select != ""; !sql.known {
 		sql.query, _ = s.sketch(s.Node)
