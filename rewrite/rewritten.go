@@ -58,12 +58,12 @@ func (m *Model) proveRewritable() (*rewriteProof, error) {
 	r := m.rewriter
 	compiled, ok := m.CompiledCode()
 	switch {
+	case m.Reach.Unfiltered || m.Reach.Incremental || m.Reach.Batch:
+		return nil, errors.New("it uses .render(), is_incremental() or model.batch, so its compiled SQL cannot be rewritten; `dbt docs generate` would supply the answers")
 	case !ok:
 		return nil, errors.New("the manifest has no compiled SQL for it; `dbt compile` or `dbt docs generate` would let dbtpart make its SQL")
 	case r.Project.Invocation != nil && r.Project.Invocation.AltersRefs:
 		return nil, errors.New("dbt compiled it with --defer, --empty or --sample")
-	case m.Reach.Unfiltered || m.Reach.Incremental || m.Reach.Batch:
-		return nil, errors.New("it uses .render(), is_incremental() or model.batch, so its compiled SQL cannot be rewritten; `dbt docs generate` would supply the answers")
 	case len(m.Reach.Envs) > 0:
 		return nil, fmt.Errorf("it reads the environment variable %s, whose value dbt did not record", m.Reach.Envs[0])
 	case len(m.Reach.Vars) > 0 && !r.knowsRecordedVars():

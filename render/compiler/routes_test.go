@@ -84,6 +84,7 @@ func TestRewrittenRoute(t *testing.T) {
 		batch("render", star+"from {{ ref('events').render() }}", compiledFrom, "cannot be rewritten"),
 		batch("render in a macro", star+"from {{ whole(ref('events')) }}", compiledFrom, "cannot be rewritten"),
 		batch("is_incremental", from+"{% if is_incremental() %} limit 1{% endif %}", compiledFrom, "cannot be rewritten"),
+		batch("compiling would not help", from+"{% if is_incremental() %} limit 1{% endif %}", "", "cannot be rewritten"),
 		batch("model.batch", from+" -- {{ model.batch.id if model.batch }}", compiledFrom+" -- ", "cannot be rewritten"),
 		batch("name in a comment", from+" -- {{ ref('events') }}", compiledFrom+" -- "+events, "also stands in a comment or a string"),
 		batch("name in a string", from+" where '"+events+"' > ''", compiledFrom+" where '"+events+"' > ''", "also stands in a comment or a string"),
@@ -126,6 +127,10 @@ func TestEvaluatedRoute(t *testing.T) {
 			files: tp.Files{"dbt_packages/kit/dbt_project.yml": "name: kit\nversion: 1.2.3"}, want: "-- 1.2.3"},
 		{name: "contract and flags", sql: selectHour + " -- {{ config.get('contract').enforced }} {{ flags.STORE_FAILURES }} {{ exceptions is mapping }}",
 			config: tp.Hourly + `, "contract": {"enforced": false}`, want: "-- False False True"},
+		{name: "tests on a relation and on a flag", sql: selectHour + " -- {{ this is mapping }} {{ this is sequence }} {{ modules.re.I is number }} {{ modules.re.I is integer }}",
+			want: "-- True False True True"},
+		{name: "arguments that a run lacks", sql: selectHour + " -- {{ invocation_args_dict.get('rpc_method') or flags.which or invocation_args_dict.sample or 'none' }} " +
+			"{{ invocation_args_dict.defer }} {{ invocation_args_dict.favor_state }}", want: "-- none False False"},
 		{name: "a method that the adapter may lack", sql: selectHour + "{% if adapter.unheard_of %}, 1{% endif %}", want: "dbt: it reads adapter.unheard_of"},
 		{name: "target without a profile", sql: selectHour + " -- {{ target.name }}", want: "dbt: it reads target.name"},
 		{name: "a password", sql: selectHour + " -- [{{ target.password }}]", files: tp.Files{"profiles.yml": strings.Replace(profiles, "type", "password: x, type", 1)}, want: "-- []"},
@@ -231,5 +236,25 @@ func TestADbtCommandCarriesEachVarUnchanged(t *testing.T) {
 	const want = `{"tiny": 1.0e-09, "huge": 1.0e+30, "top": .inf, "day": 2022-12-16, "text": "2022-12-16 \U0001f600 '\"\\\n", "nested": [{1: null}, true]}`
 	if got := args[len(args)-1]; got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestOnlyAWhereThatMayHoldJinjaIsLeftToDbt(t *testing.T) {
+	const neighbour = "other: {where: \"h = " + hour + "\"}\n"
+	for name, c := range map[string]struct {
+		schema, project string
+		wantDbt         bool
+	}{
+		"made from the var":  {schema: neighbour, wantDbt: true},
+		"folded":             {schema: neighbour + "own:\n  where: h >\n    '2022-12-01'\n"},
+		"set in the project": {schema: neighbour, project: "tests: {+where: h > '2022-12-01'}"},
+	} {
+		test := tp.Model("positive", "select 1 from {{ ref('m') }}", `"materialized": "test", "where": "h > '2022-12-01'"`).
+			With("resource_type", "test").With("unique_id", "test.p.positive").With("original_file_path", "models/m.yml")
+		_, model := routeCase{sql: "select " + hour, nodes: []tp.Node{test.With("checksum", nil)},
+			files: tp.Files{"models/m.yml": c.schema, "dbt_project.yml": "name: p\n" + c.project}}.open(t)
+		if why := model.Tests()[0].Why; strings.HasPrefix(why, "its where may depend") != c.wantDbt {
+			t.Errorf("%s: %s", name, why)
+		}
 	}
 }

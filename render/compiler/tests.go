@@ -64,7 +64,7 @@ type testSettings struct {
 	kept   manifest.Selection // nil without --exclude
 	custom *manifest.Macro    // one of the project's that changes how dbt runs a test
 	tests  sync.Map           // *Model to a function that returns its tests
-	namers sync.Map           // a YAML file to its text if that names a partition var, else ""
+	yaml   sync.Map           // a file to its yamlText
 }
 
 func (p *Project) testSettings() *testSettings {
@@ -161,32 +161,41 @@ func (t *Test) evaluate(window partition.Window) (rewrite.TestSelect, error) {
 	if check := p.Rewriter.SelfCheck(t.Node); check.Outcome == rewrite.Differ {
 		return rewrite.TestSelect{}, &rewrite.NeedsDbt{Reason: "the self-check failed: " + check.Reason}
 	}
-	// dbt renders a config as it parses, so the manifest has this one for whichever partition came last.
-	if where := t.Config.Get("where").Str; where != "" {
-		for _, file := range []string{p.File(t.Package, t.Path), p.File(p.ProjectName, "dbt_project.yml")} {
-			if text := p.textThatNamesPartitionVar(file); hasJinjaWhere(text) && !strings.Contains(text, where) && strings.ContainsAny(where, "0123456789") {
-				return rewrite.TestSelect{}, &rewrite.NeedsDbt{Reason: "its where may depend on the partition's var, which dbt reads as it parses"}
-			}
-		}
+	if t.whereMayBeFrozen() {
+		return rewrite.TestSelect{}, &rewrite.NeedsDbt{Reason: "its where may depend on the partition's var, which dbt reads as it parses"}
 	}
 	return p.Rewriter.Test(t.Node, t.table.Partitioned, window)
 }
 
-func hasJinjaWhere(text string) bool {
-	_, rest, found := strings.Cut(text, "where")
-	return found && manifest.HasJinja(rest)
+// whereMayBeFrozen reports whether the manifest may have the test's where as it came
+// out for dbt's last partition. One that stands in a file word for word holds no Jinja.
+func (t *Test) whereMayBeFrozen() bool {
+	p, where := t.table.project, squeezed(t.Config.Get("where").Str)
+	if !strings.ContainsAny(where, "0123456789") {
+		return false
+	}
+	files := []yamlText{p.yamlText(p.File(t.Package, t.Path)), p.yamlText(p.File(p.ProjectName, "dbt_project.yml"))}
+	return slices.ContainsFunc(files, func(file yamlText) bool { return file.mayFreeze }) &&
+		!slices.ContainsFunc(files, func(file yamlText) bool { return strings.Contains(file.squeezed, where) })
 }
 
-func (p *Project) textThatNamesPartitionVar(file string) string {
-	text, known := p.testing.namers.Load(file)
+// squeezed undoes the line breaks with which YAML folds a long text.
+func squeezed(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+type yamlText struct {
+	squeezed  string
+	mayFreeze bool // it names a partition var, and has Jinja after a where
+}
+
+func (p *Project) yamlText(file string) yamlText {
+	text, known := p.testing.yaml.Load(file)
 	if !known {
 		content, _ := os.ReadFile(file) // a manifest may come without its project
-		if text = ""; p.Rewriter.NamesPartitionVar(string(content)) {
-			text = string(content)
-		}
-		p.testing.namers.Store(file, text)
+		_, afterWhere, _ := strings.Cut(string(content), "where")
+		text = yamlText{squeezed(string(content)), manifest.HasJinja(afterWhere) && p.Rewriter.NamesPartitionVar(string(content))}
+		p.testing.yaml.Store(file, text)
 	}
-	return text.(string)
+	return text.(yamlText)
 }
 
 func (t *Test) runsOnlyInDbt() string {

@@ -96,6 +96,9 @@ func (c *context) flag(name string) (jinja.Value, error) {
 	case "EMPTY", "STORE_FAILURES":
 		return jinja.Bool(false), nil
 	}
+	if name != strings.ToUpper(name) && !strings.HasPrefix(name, "_") {
+		return nil, nil // each flag is in upper case
+	}
 	return nil, jinja.Unsupportedf("it reads flags.%s", name)
 }
 
@@ -104,11 +107,11 @@ func (c *context) invocationArgument(name string) (jinja.Value, error) {
 	case name == "which":
 		c.trace.Invocation = true
 		return jinja.Str(c.in.Command), nil
-	case name == "empty":
+	case name == "empty" || name == "defer" || name == "favor_state":
 		return jinja.Bool(false), nil
 	case name == "full_refresh" && c.in.FullRefresh:
 		return jinja.Bool(true), nil
-	case name == "full_refresh":
+	case slices.Contains([]string{"full_refresh", "sample", "macro", "rpc_method"}, name): // dbt leaves out what is not set
 		return nil, nil
 	}
 	return nil, jinja.Unsupportedf("it reads invocation_args_dict.%s", name)

@@ -91,8 +91,13 @@ func (r *Relation) Str() (string, error) {
 // Repr implements jinja.Reprer.
 func (r *Relation) Repr() (string, error) { return "<" + r.Type() + " " + r.Render() + ">", nil }
 
-// Is says that a relation is a mapping, which dbt_utils relies on.
-func (r *Relation) Is(string) (bool, error) { return true, nil }
+// Is says that a relation is a mapping, which dbt_utils relies on. It has no length, and dbt stops where one is iterated.
+func (r *Relation) Is(test string) (bool, error) {
+	if test == "iterable" {
+		return false, &Rejected{"it asks whether the relation " + r.Render() + " is iterable, which dbt refuses; ask whether it is a mapping first"}
+	}
+	return test == "mapping", nil
+}
 
 // Equal implements jinja.Equaler.
 func (r *Relation) Equal(other jinja.Value) (bool, error) {

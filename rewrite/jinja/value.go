@@ -161,6 +161,8 @@ type (
 	Formatter interface {
 		Format(spec string) (string, error)
 	}
+	// IntSubclass passes the tests "number" and "integer".
+	IntSubclass interface{ SubclassesInt() }
 	// Classifier answers the tests "mapping", "iterable" and "sequence", where
 	// Python's answer does not follow from Mapping and Sequence.
 	Classifier interface {

@@ -48,6 +48,8 @@ func (flags) Is(test string) (bool, error) {
 	return false, jinja.Unsupportedf("the test '%s' on a flag of re", test)
 }
 
+func (flags) SubclassesInt() {}
+
 func (f flags) Equal(other jinja.Value) (bool, error) { return jinja.Equal(jinja.Int(f), other) }
 
 // Binary adds, which is how a template joins flags: Jinja has no bitwise or.
