@@ -124,18 +124,12 @@ func (j *job) guardDbt(ctx context.Context, sql *compiler.SQL) (stale string, er
 		return "", nil
 	}
 	err = j.with(ctx, true, func(session connection.Session) (err error) {
-		hasRows := j.recordedRows(j.windows)
-		if j.column.bounds() {
-			if hasRows, err = j.hasRows(ctx, session, j.column.within(j.step.Window)); err != nil {
-				return err
-			}
-		}
-		if !hasRows {
-			return nil
+		if again, err := j.wasWritten(ctx, session); !again || err != nil {
+			return err
 		}
 		if sql.Script.Staging != "" && len(j.windows) == 1 && len(sql.Write.PreHooks) == 0 && j.unproven[j.model.Model] == "" {
 			// dbt may mend what makes this fail, such as a column that the table lacks.
-			if j.measure(ctx, session, sql, j.calls(phasesOf(j.adapter, sql.Script).stage)) != nil {
+			if j.measure(ctx, session, sql, sql.Script.Staging, j.calls(phasesOf(j.adapter, sql.Script).stage)) != nil {
 				return nil
 			}
 			defer func() { err = cmp.Or(err, j.undo(ctx, session, sql.Script, nil)) }()

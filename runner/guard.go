@@ -46,8 +46,29 @@ func (j *job) matchedKeys(write render.Write) []string {
 
 func anyNull(keys []string) string { return "(" + strings.Join(keys, " is null or ") + " is null)" }
 
-// measure executes statements, which end by staging the rows, and counts those.
-func (j *job) measure(ctx context.Context, session connection.Session, sql *compiler.SQL, statements []string) error {
+// measureUnstaged is for BigQuery's merge, which stages nothing. Its SELECT is run
+// twice, but only where the partition has rows that a guard may have to keep.
+func (j *job) measureUnstaged(ctx context.Context, session connection.Session, sql *compiler.SQL) error {
+	needsSetUp := sql.Script.Statements[0].Role != render.Insert // a hook, a header or a variable
+	if j.model.firstRun || needsSetUp || len(j.windows) > 1 || len(j.matchedKeys(sql.Write)) == 0 {
+		return nil
+	}
+	if again, err := j.wasWritten(ctx, session); !again || err != nil {
+		return err
+	}
+	return j.measure(ctx, session, sql, "(\n"+sql.Select+"\n) staged", nil)
+}
+
+// wasWritten asks the table whether it has rows of the step, or else the ledger.
+func (j *job) wasWritten(ctx context.Context, session connection.Session) (bool, error) {
+	if j.column.bounds() {
+		return j.hasRows(ctx, session, j.column.within(j.step.Window))
+	}
+	return j.recordedRows(j.windows), nil
+}
+
+// measure executes statements, and then counts the rows of staging.
+func (j *job) measure(ctx context.Context, session connection.Session, sql *compiler.SQL, staging string, statements []string) error {
 	inside, nullKey := "1 = 1", "1 = 0"
 	if j.model.Partitioned.Microbatch {
 		inside, _ = render.BatchCondition(sql.Write)
@@ -58,13 +79,13 @@ func (j *job) measure(ctx context.Context, session connection.Session, sql *comp
 		nullKey = anyNull(keys)
 	}
 	rows, err := session.Query(ctx, append(statements, "select count(*) as row_count, count(case when "+inside+" then 1 end) as inside_count, "+
-		"count(case when "+nullKey+" then 1 end) as null_key_count from "+sql.Script.Staging)...)
+		"count(case when "+nullKey+" then 1 end) as null_key_count from "+staging)...)
 	if err != nil || len(rows) == 0 {
 		return err
 	}
 	j.staged = staged{rows: number(cell(rows, 0)), outside: number(cell(rows, 0)) - number(cell(rows, 1)), nullKeys: number(cell(rows, 2))}
 	if len(j.windows) > 1 && j.column != nil {
-		rows, err = session.Query(ctx, j.column.countQuery(sql.Script.Staging))
+		rows, err = session.Query(ctx, j.column.countQuery(staging))
 		j.staged.byPartition = j.column.readCounts(rows)
 	}
 	return err

@@ -316,6 +316,11 @@ func (r *run) execute(ctx, untilInterrupt context.Context) {
 			r.summary.Skip += r.eventOf(&r.plan.Steps[i]).Partitions
 		}
 	}
+	if r.flushesAtEnd() {
+		if err := r.flush(ctx); err != nil {
+			r.abort(fmt.Errorf("the last partitions may not have reached the disk, which `dbtpart retry` finds out: %w", err))
+		}
+	}
 	r.runLateTests(ctx)
 	switch {
 	case !hooked || untilInterrupt.Err() != nil:

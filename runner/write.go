@@ -117,12 +117,16 @@ func (j *job) create(ctx context.Context, session connection.Session, sql *compi
 
 // stage runs the SELECT, waits for the partition before it, and applies the guards.
 func (j *job) stage(ctx context.Context, session connection.Session, sql *compiler.SQL, p *phases) error {
+	var err error
 	if sql.Script.Staging != "" {
-		if err := j.measure(ctx, session, sql, j.calls(p.stage)); err != nil {
-			return err
-		}
+		err = j.measure(ctx, session, sql, sql.Script.Staging, j.calls(p.stage))
+	} else {
+		err = j.measureUnstaged(ctx, session, sql)
 	}
-	if err := j.awaitTurnStaged(ctx, session); err != nil {
+	if err == nil {
+		err = j.awaitTurnStaged(ctx, session)
+	}
+	if err != nil {
 		return err
 	}
 	stale, err := j.guard(ctx, session, sql, len(p.commit) > 0)
@@ -165,6 +169,9 @@ func (j *job) commit(ctx context.Context, session connection.Session, p phases) 
 	for chunk := range slices.Chunk(entries, entriesPerInsert) {
 		statements = append(statements, j.insertEntries(j.model.ledger, chunk...))
 	}
+	if j.flushesAtEnd() {
+		statements = append(statements, "set local synchronous_commit = off")
+	}
 	committing, rest := p.commit[:min(1, len(p.commit))], p.commit[min(1, len(p.commit)):]
 	if err := session.Exec(ctx, append(statements, j.calls(committing)...)...); err != nil {
 		return err
@@ -176,6 +183,20 @@ func (j *job) commit(ctx context.Context, session connection.Session, p phases) 
 		return unfinished{fmt.Errorf("its rows were written, but a statement after the commit failed: %w", err)}
 	}
 	return nil
+}
+
+// manySteps is where the wait for PostgreSQL's disk at each commit begins to count.
+const manySteps = 24
+
+// flushesAtEnd reports whether the run waits for the disk once, in flush. Should the server crash
+// before that, partitions are lost whole and with their ledger rows, so that a retry finds them.
+func (r *run) flushesAtEnd() bool { return r.adapter == "postgres" && len(r.plan.Steps) > manySteps }
+
+// flush makes every earlier commit as durable as the server's settings ask, by a commit that writes to its log.
+func (r *run) flush(ctx context.Context) error {
+	ctx, cancel := afterwards(ctx)
+	defer cancel()
+	return r.exec(ctx, "create temporary table dbtpart_flush () on commit drop")
 }
 
 // undo leaves the table and the session as they were, and returns cause.
