@@ -28,17 +28,15 @@ func databricksReplace(b *builder) {
 }
 
 func databricksWrite(b *builder) string {
-	staged := "select * from " + b.out.Staging
-	if len(b.Columns) > 0 { // like dbt, leave out a column that only the SELECT has
-		staged = "select " + commas(b.Columns) + " from " + b.out.Staging
-	}
-	switch b.strategy {
-	case Merge:
+	if b.strategy == Merge {
 		return databricksMerge(b)
+	}
+	staged, byName := databricksRows(b)
+	switch b.strategy {
 	case Microbatch:
-		return databricksReplaceWhere(b, append(b.predicates(), b.window("cast(? as timestamp)", "?")...))
+		return databricksReplaceWhere(b, append(b.predicates(), b.window("cast(? as timestamp)", "?")...), staged, byName)
 	case ReplaceWhere:
-		return databricksReplaceWhere(b, b.lenientPredicates())
+		return databricksReplaceWhere(b, b.lenientPredicates(), staged, byName)
 	case DeleteInsert:
 		if !b.enabled("unique_key") {
 			b.refuse("on databricks the delete+insert strategy needs a unique_key; add one to the model's config")
@@ -47,29 +45,51 @@ func databricksWrite(b *builder) string {
 		if predicates := b.list("incremental_predicates"); len(predicates) > 0 {
 			staged += "\nwhere " + allOf(predicates)
 		}
-		return databricksReplaceOn(b, b.keys(), staged)
+		return databricksReplaceOn(b, b.keys(), staged, byName)
 	case InsertOverwrite:
 		if b.Flags["use_replace_on_for_insert_overwrite"] == false {
 			b.leaveToDbt("with use_replace_on_for_insert_overwrite off, what insert_overwrite replaces depends on the compute")
 		}
 		if columns := append(b.list("partition_by"), b.list("liquid_clustered_by")...); len(columns) > 0 {
-			return databricksReplaceOn(b, columns, staged)
+			return databricksReplaceOn(b, columns, staged, byName)
 		}
 		return "insert overwrite table " + b.target + " by name\nselect * from " + b.out.Staging
 	}
 	return "insert into " + b.target + " by name\n" + staged
 }
 
-func databricksReplaceWhere(b *builder, conditions []string) string {
-	insert := "insert into " + b.target + " by name"
+// databricksRows returns the query for the rows to insert, and the clause that matches them to the
+// table. BY NAME with REPLACE does not parse before runtime 18.0, so it is left out where position is safe.
+func databricksRows(b *builder) (query, byName string) {
+	if len(b.Columns) == 0 {
+		return "select * from " + b.out.Staging, " by name"
+	}
+	// Like dbt, leave out a column that only the SELECT has, and let the table fill one that only it has.
+	columns := b.Columns
+	if selected, _ := b.dialect.OutputColumns(b.Select, nil); selected != nil && b.strategy != DeleteInsert {
+		columns = slices.DeleteFunc(slices.Clone(columns), func(column string) bool {
+			return !slices.ContainsFunc(selected, func(name string) bool { return strings.EqualFold(unquoted(name), unquoted(column)) })
+		})
+	}
+	if len(columns) == 0 {
+		columns = b.Columns // Databricks will name one that the SELECT lacks
+	}
+	if !b.InTableOrder || len(columns) < len(b.Columns) {
+		byName = " by name"
+	}
+	return "select " + commas(columns) + " from " + b.out.Staging, byName
+}
+
+func databricksReplaceWhere(b *builder, conditions []string, staged, byName string) string {
+	insert := "insert into " + b.target + byName
 	if len(conditions) > 0 {
 		insert += "\nreplace where " + allOf(conditions)
 	}
-	return insert + "\nselect * from " + b.out.Staging
+	return insert + "\n" + staged
 }
 
-func databricksReplaceOn(b *builder, keys []string, staged string) string {
-	return "insert into " + b.target + " as " + dest + " by name\nreplace on (" +
+func databricksReplaceOn(b *builder, keys []string, staged, byName string) string {
+	return "insert into " + b.target + " as " + dest + byName + "\nreplace on (" +
 		allOf(matchKeys(databricksNames(b, keys), source, "<=>", dest)) + ")\n" + subquery(staged) + " as " + source
 }
 

@@ -28,6 +28,8 @@ type Write struct {
 	Select  string
 	// Columns are the target's top-level columns, each spelled as SQL; nil when unknown.
 	Columns []string
+	// InTableOrder says that Columns were just read from the table, so a write may go by position.
+	InTableOrder bool
 	// Config is dbt's node config as JSON values, evaluated for this partition. It is only read.
 	Config map[string]any
 	// Flags is the flags block of dbt_project.yml. A few of them change which rows are written.

@@ -5,6 +5,6 @@ select * from fresh -- ends in a comment
 
 insert into `db`.`mart`.`events` by name
 replace where kind = 'a'
-select * from dbtpart_events_20240102_69b9b433b87d48fc;
+select id, kind, ts, note from dbtpart_events_20240102_69b9b433b87d48fc;
 
 drop view if exists dbtpart_events_20240102_69b9b433b87d48fc;

@@ -1,0 +1,11 @@
+-- {"Config": {"incremental_strategy": "microbatch", "event_time": "ts", "batch_size": "day"}, "InTableOrder": true}
+create or replace temporary view dbtpart_events_20240102_69b9b433b87d48fc as
+select * from fresh -- ends in a comment
+;
+
+insert into `db`.`mart`.`events`
+replace where cast(ts as timestamp) >= '2024-01-02 00:00:00+00:00'
+  and cast(ts as timestamp) < '2024-01-03 00:00:00+00:00'
+select id, kind, ts, note from dbtpart_events_20240102_69b9b433b87d48fc;
+
+drop view if exists dbtpart_events_20240102_69b9b433b87d48fc;
