@@ -117,12 +117,15 @@ func openSnapshot(project *compiler.Project, dir string, update bool) (*snapshot
 	if project.Parses(dir) {
 		return nil, fmt.Errorf("dbt would parse the SQL in %s as part of the project; keep the snapshot in a folder of its own, such as dbtpart_snapshot", dir)
 	}
+	if err := tree.Restore(dir); err != nil {
+		return nil, err
+	}
 	text, err := s.file(SnapshotFile)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && update:
 		return s, nil
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s holds no snapshot; make one with `dbtpart diff --snapshot %[1]s --update`", dir)
+		return nil, fmt.Errorf("%s holds no snapshot; make one with `%s`", dir, rewrite.Command{Args: []string{"dbtpart", "diff", "--snapshot", dir, "--update"}})
 	case err != nil:
 		return nil, err
 	}

@@ -1,12 +1,14 @@
 package tree
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -70,6 +72,18 @@ func (s *swap) apply() error {
 	}
 	slices.SortStableFunc(s.out, func(a, b string) int { return rank(a) - rank(b) })
 	slices.SortStableFunc(s.in, func(a, b string) int { return rank(b) - rank(a) })
+	if err := s.announce(); err != nil {
+		return fmt.Errorf("cannot write to %s: %w", s.root, err)
+	}
+	for _, rename := range s.renames() {
+		if err := os.Rename(rename[0], rename[1]); err != nil {
+			return fmt.Errorf("cannot replace the files in %s: %w", s.root, errors.Join(err, s.undo()))
+		}
+	}
+	return os.Remove(s.at(swapFile))
+}
+
+func (s *swap) renames() [][2]string {
 	var renames [][2]string
 	for i, name := range s.out {
 		renames = append(renames, [2]string{s.at(name), s.at(oldFolder, fmt.Sprint(i))})
@@ -77,16 +91,52 @@ func (s *swap) apply() error {
 	for _, name := range s.in {
 		renames = append(renames, [2]string{s.at(newFolder, name), s.at(name)})
 	}
+	return renames
+}
+
+// announce records the renames, so that the next call can undo them if this one is killed between two.
+func (s *swap) announce() error {
+	text, err := json.Marshal([2][]string{s.out, s.in})
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(s.at(oldFolder), 0o777); err != nil {
 		return err
 	}
-	for i, rename := range renames {
-		if err := os.Rename(rename[0], rename[1]); err != nil {
-			for _, done := range slices.Backward(renames[:i]) {
-				err = errors.Join(err, os.Rename(done[1], done[0]))
+	return os.WriteFile(s.at(swapFile), text, 0o666)
+}
+
+// undo reverses the renames that were announced and made.
+func (w *Writer) undo() error {
+	text, err := os.ReadFile(w.at(swapFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// No rename comes before the whole record is written.
+	var lists [2][]string
+	if json.Unmarshal(text, &lists) == nil && !slices.ContainsFunc(slices.Concat(lists[0], lists[1]), func(name string) bool { return !isInside(name) }) {
+		for _, rename := range slices.Backward((&swap{w, lists[0], lists[1]}).renames()) {
+			if _, err := os.Lstat(rename[0]); !errors.Is(err, fs.ErrNotExist) {
+				continue
 			}
-			return fmt.Errorf("cannot replace the files in %s: %w", s.root, err)
+			if err := os.Rename(rename[1], rename[0]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
 		}
 	}
-	return nil
+	return os.Remove(w.at(swapFile))
+}
+
+// Restore puts the earlier tree back if a call was killed while it replaced it. Begin does so too.
+func Restore(root string) error {
+	if _, err := os.Stat(filepath.Join(root, filepath.FromSlash(swapFile))); err != nil {
+		return nil //nolint:nilerr // there is nothing to restore
+	}
+	w, err := Begin(root)
+	if err != nil {
+		return err
+	}
+	return w.Close()
 }

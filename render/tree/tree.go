@@ -26,6 +26,7 @@ const (
 	lockFile  = ownFolder + "/lock"
 	newFolder = ownFolder + "/new"
 	oldFolder = ownFolder + "/old"
+	swapFile  = oldFolder + "/swap" // the renames that are under way
 )
 
 // Writer gathers the files of the next tree. It is safe for concurrent use.
@@ -171,6 +172,9 @@ func (w *Writer) Close() error { return errors.Join(w.sweep(), w.lock.Unlock()) 
 const sweepers = 16
 
 func (w *Writer) sweep() error {
+	if err := w.undo(); err != nil {
+		return fmt.Errorf("cannot put the earlier files of %s back: %w", w.root, err)
+	}
 	var group errgroup.Group
 	group.SetLimit(sweepers)
 	for _, folder := range []string{newFolder, oldFolder} {

@@ -148,6 +148,31 @@ func TestWhatAKilledCallLeftIsSwept(t *testing.T) {
 	expect(t, root, first)
 }
 
+func TestAKillBetweenAnyTwoRenamesIsUndone(t *testing.T) {
+	second := files{"plan.json": "2", "run/a/1.sql": "a1", "run/a/2.sql": "changed", "run/a/3.sql": "a3", "run/c/1.sql": "c1"}
+	for made, all := 0, 1; made <= all; made++ {
+		root := t.TempDir()
+		must(t, replace(root, first))
+		w, err := Begin(root)
+		must(t, err)
+		for name, content := range second {
+			must(t, w.Write(name, content))
+		}
+		w.wanted.sort()
+		w.kept.sort()
+		s := swap{Writer: w}
+		must(t, errors.Join(s.plan("."), s.announce()))
+		all = len(s.renames())
+		for _, rename := range s.renames()[:made] {
+			must(t, os.Rename(rename[0], rename[1]))
+		}
+		must(t, w.lock.Unlock())
+
+		must(t, Restore(root))
+		expect(t, root, first)
+	}
+}
+
 func TestNothingOutsideTheTreeIsTouched(t *testing.T) {
 	home := t.TempDir()
 	root, outside := filepath.Join(home, "out"), filepath.Join(home, "outside")
