@@ -134,6 +134,12 @@ func (w *reachWalk) walk(template *jinja.Template, source string, within *Macro)
 		// Source that cannot be parsed may do anything.
 		w.computed = true
 		w.This = w.This || (w.own && strings.Contains(source, "this"))
+		for _, macro := range w.project.Macros.All {
+			if !macro.BuiltIn && strings.Contains(source, macro.Name) {
+				w.walkMacro(macro)
+			}
+		}
+		w.followRecorded()
 		return
 	}
 	// dbt's own macros, and a project's is_incremental, look at `this` without reading its rows.

@@ -17,8 +17,12 @@ import (
 	"github.com/dbtpart/dbtpart/rewrite/jinja/pymodules"
 )
 
-// maxYAMLValues stops aliases that expand without bound.
-const maxYAMLValues = 2_000_000
+const (
+	maxYAMLValues   = 2_000_000 // stops aliases that expand without bound
+	maxYAMLDepth    = 200
+	maxSettingsSize = 4 << 20 // of dbt_project.yml, profiles.yml and vars.yml
+	maxYAMLDigits   = 4300    // Python's own limit; more take quadratic time
+)
 
 // ParseYAML returns the Python values that dbt gets from a YAML text. dbt's
 // PyYAML follows YAML 1.1, where `yes` is true and `010` is 8.
@@ -35,7 +39,7 @@ func ParseYAML(text []byte) (jinja.Value, error) {
 }
 
 func readYAML(path string) (*jinja.Dict, error) {
-	text, err := readFile(path)
+	text, err := readAtMost(path, maxSettingsSize)
 	if err != nil {
 		return nil, err
 	}
@@ -51,13 +55,17 @@ func readYAML(path string) (*jinja.Dict, error) {
 }
 
 func yamlValue(node *yaml.Node, depth int, budget *int) (jinja.Value, error) {
-	if *budget--; *budget < 0 || depth > 200 {
+	if *budget--; *budget < 0 || depth > maxYAMLDepth {
 		return nil, errors.New("its aliases or nesting go on too long (the limits are 2,000,000 values and 200 levels)")
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
 		return yamlValue(node.Alias, depth+1, budget)
 	case yaml.ScalarNode:
+		// An alias repeats the work of reading a long value.
+		if *budget -= len(node.Value) / 64; node.Style&^yaml.TaggedStyle == 0 && len(node.Value) > maxYAMLDigits && yamlInteger.MatchString(node.Value) {
+			return nil, fmt.Errorf("line %d: a number has more than %d digits; put quotes around it", node.Line, maxYAMLDigits)
+		}
 		if node.Style == 0 {
 			return yamlScalar(node.Value), nil
 		}
@@ -134,8 +142,10 @@ func yamlScalar(text string) jinja.Value {
 		return jinja.Str(text)
 	}
 	digits := strings.ReplaceAll(text, "_", "")
-	if n, ok := new(big.Int).SetString(digits, 0); ok && yamlInteger.MatchString(text) {
-		return jinja.NewInt(n)
+	if yamlInteger.MatchString(text) {
+		if n, ok := new(big.Int).SetString(digits, 0); ok {
+			return jinja.NewInt(n)
+		}
 	}
 	if yamlFloat.MatchString(text) {
 		f, _ := strconv.ParseFloat(digits, 64) // out of range is infinite, as in Python

@@ -38,6 +38,7 @@ func TestYAMLThatIsRefused(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		laughs: "go on too long", "a: &a [*a]": "go on too long", "a: {{ var('x') }}": "needs quotes", "a: !!binary aGk=": "without its tag",
+		"a: " + strings.Repeat("1", 1e5): "4300 digits",
 	} {
 		if _, err := manifest.ParseYAML([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", text, err, want)

@@ -72,7 +72,7 @@ func (s *subject) parse(sql string) *query {
 	open := -1
 	// What comes before a fault can still be checked, and the warehouse reports the fault.
 	_ = q.dialect.Scan(sql, func(token sqltext.Token) {
-		if token.IsBlank() {
+		if token.IsBlank() || len(q.tokens) == sqltext.MaxTokens {
 			return
 		}
 		if token.Is(")") && open >= 0 {

@@ -31,6 +31,10 @@ type Model struct {
 		once sync.Once
 		text string
 	}
+	limit struct {
+		once sync.Once
+		err  error
+	}
 }
 
 // Kind is "microbatch", "var" or "unpartitioned".
@@ -96,8 +100,22 @@ var rebuildReasons = map[partition.Role]string{
 	partition.RebuiltEach: "it is not partitioned, and holds the rows of one partition at a time",
 }
 
+// passesLimit tries one window, so that Jinja without end uses up its budget once and not in every partition.
+func (m *Model) passesLimit() error {
+	m.limit.once.Do(func() {
+		_, err := m.sql.Partition(m.Partitioned.At(m.project.Rewriter.ExampleWindow().Start), false)
+		if needs, ok := errors.AsType[*rewrite.NeedsDbt](err); ok && strings.HasPrefix(needs.Reason, "its Jinja passes a limit") {
+			m.limit.err = err
+		}
+	})
+	return m.limit.err
+}
+
 func (m *Model) compile(request Request, sql *SQL) error {
 	p := m.project
+	if err := m.passesLimit(); err != nil {
+		return err
+	}
 	evaluated, err := m.sql.Partition(request.Window, request.FirstRun)
 	if err != nil {
 		return err
@@ -129,6 +147,7 @@ func (m *Model) compile(request Request, sql *SQL) error {
 	case request.FirstRun:
 		sql.Script, err = render.Create(sql.Write)
 	case request.Columns != nil:
+		sql.Write.InTableOrder = true
 		sql.Script, err = render.Replace(sql.Write)
 	default:
 		sql.Script, err = m.replace(&sql.Write)

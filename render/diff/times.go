@@ -55,11 +55,14 @@ func isHash(text string, at int) bool {
 	return strings.Trim(text[at:at+stagingHash], "0123456789abcdef") == ""
 }
 
+// maxPieces bounds the memory for a text that is mostly numbers. The rest of it stays in one piece.
+const maxPieces = 200_000
+
 // cut splits a text so that the figures stand at the odd indexes.
 func cut(text string) []string {
 	var pieces []string
 	from := 0
-	for at := 0; at < len(text); {
+	for at := 0; at < len(text) && len(pieces) < maxPieces; {
 		end := at
 		switch {
 		case isHash(text, at):

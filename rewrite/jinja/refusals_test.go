@@ -59,7 +59,7 @@ func TestLimits(t *testing.T) {
 	const (
 		cycle = `{% set a, b = [], [] %}{% do a.append(a), b.append(b) %}`
 		steps = "steps"
-		text  = "longer than 32 MiB"
+		text  = "longer than 8 MiB"
 		items = "2000000 items"
 		deep  = "more than 200 deep"
 	)
@@ -115,7 +115,7 @@ func TestLimits(t *testing.T) {
 		{"{{ 1" + strings.Repeat("|d", 100000) + "}}", deep},
 		{"{{ a" + strings.Repeat(".a()", 100000) + "}}", deep},
 		{strings.Repeat("{% if 1 %}", 100000), deep},
-		{strings.Repeat(" ", maxSourceBytes+1), "longer than 16 MiB"},
+		{strings.Repeat(" ", maxSourceBytes+1), "longer than 4 MiB"},
 	} {
 		template, err := Parse("test.sql", c.source, Options{})
 		if err == nil {
@@ -128,7 +128,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestMemoryThatIsHeldIsLimited(t *testing.T) {
-	_, err := render(`{% set l = [] %}{% for i in range(100) %}{% do l.append('x' * 30000000) %}{% endfor %}`, nil)
+	_, err := render(`{% set l = [] %}{% for i in range(400) %}{% do l.append('x' * 8000000) %}{% endfor %}`, nil)
 	if kindOf(err) != KindLimit || !strings.Contains(err.Error(), "memory") {
 		t.Errorf("got error %v", err)
 	}

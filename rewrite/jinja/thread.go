@@ -3,21 +3,22 @@ package jinja
 import (
 	"runtime"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 // The limits of one Thread, and of one template.
 const (
-	maxSteps          = 50_000_000
+	maxSteps          = 20_000_000
 	maxCallDepth      = 200
 	maxValueDepth     = 200 // containers within containers
 	maxNesting        = 200 // blocks, brackets and operators in a template
 	maxNamedArguments = 1000
-	maxSourceBytes    = 16 << 20
-	maxRange          = 100_000  // the sandbox's own
-	maxIntBits        = 8192     // Python refuses to print integers not much larger
-	maxTextBytes      = 32 << 20 // a string or an output
+	maxSourceBytes    = 4 << 20
+	maxRange          = 100_000 // the sandbox's own
+	maxIntBits        = 8192    // Python refuses to print integers not much larger
+	maxTextBytes      = 8 << 20 // a string or an output
 	maxItems          = 2_000_000
-	maxHeldBytes      = 512 << 20
+	maxHeldBytes      = 256 << 20
 
 	bytesPerStep      = 512 // bytes copied in about the time of one step
 	bytesScanned      = 16  // bytes examined one by one in that time
@@ -101,18 +102,25 @@ func (th *Thread) checkBudgets() error {
 		return errSteps
 	}
 	if th.checkedSteps == 0 {
+		if heapHoldsRefused.Swap(false) {
+			runtime.GC()
+		}
 		th.heapBaseline = heapBytes()
 	}
 	mayHold := th.allocated + int64(th.steps)*smallBytesPerStep
 	if mayHold > maxHeldBytes/2 && heapBytes()-th.heapBaseline > maxHeldBytes {
 		runtime.GC()
 		if heapBytes()-th.heapBaseline > maxHeldBytes*3/4 {
+			heapHoldsRefused.Store(true)
 			return limitf("the template holds too much in memory (the limit is about %d MiB)", maxHeldBytes>>20)
 		}
 	}
 	th.checkedSteps = th.steps
 	return nil
 }
+
+// heapHoldsRefused keeps the garbage of a refused render out of the next one's baseline.
+var heapHoldsRefused atomic.Bool
 
 func heapBytes() int64 {
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}

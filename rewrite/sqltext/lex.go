@@ -48,11 +48,24 @@ func (t Token) IsBlank() bool { return t.Kind == Space || t.Kind == Comment }
 
 func (t Token) end() int { return t.Offset + len(t.Text) }
 
+// MaxTokens bounds the memory of whatever keeps a text's tokens.
+const MaxTokens = 1_000_000
+
+var errTooManyTokens = fmt.Errorf("the SQL has more than %d tokens", MaxTokens)
+
 // Lex returns the tokens of sql. Their texts, joined, are sql.
 func (d Dialect) Lex(sql string) ([]Token, error) {
-	tokens := make([]Token, 0, len(sql)/3+1)
-	if err := d.Scan(sql, func(token Token) { tokens = append(tokens, token) }); err != nil {
+	tokens := make([]Token, 0, min(len(sql)/3+1, 1<<16))
+	err := d.Scan(sql, func(token Token) {
+		if len(tokens) <= MaxTokens {
+			tokens = append(tokens, token)
+		}
+	})
+	switch {
+	case err != nil:
 		return nil, err
+	case len(tokens) > MaxTokens:
+		return nil, errTooManyTokens
 	}
 	return tokens, nil
 }
@@ -157,7 +170,8 @@ func (d Dialect) wideSpaceSize(text string) int {
 		return 0
 	}
 	switch r, size := utf8.DecodeRuneInString(text); {
-	case r == 0xa0, 0x2000 <= r && r <= 0x200f, r == 0x202f, r == 0x205f, r == 0x2060, r == 0x3000, r == 0xfeff:
+	case r == 0xa0, 0x2000 <= r && r <= 0x200f, r == 0x202f, r == 0x205f, r == 0x2060, r == 0x3000, r == 0xfeff,
+		(r == 0x1680 || r == 0x2028) && d.is(spark):
 		return size
 	}
 	return 0
@@ -236,10 +250,10 @@ func quotedEnd(sql string, i int, backslashEscapes, doublingEscapes bool) int {
 // dollarTag returns the $tag$ that text starts with, or "".
 func (d Dialect) dollarTag(text string) string {
 	end := 1
-	if d.is(postgres|duckdb|redshift) && classes[byteAt(text, 1)] == letter {
+	if d.is(postgres|duckdb|redshift|spark) && classes[byteAt(text, 1)] == letter {
 		end = skip(text, 1, letter|digit)
 	}
-	if d.is(postgres|duckdb|redshift|snowflake) && byteAt(text, end) == '$' {
+	if d.is(postgres|duckdb|redshift|snowflake|spark) && byteAt(text, end) == '$' {
 		return text[:end+1]
 	}
 	return ""

@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +27,7 @@ func TestLex(t *testing.T) {
 		{"bigquery", `'''a'b''' "c" '' rb'\'' # '`, []string{`S'''a'b'''`, `S"c"`, "S''", `Srb'\''`, "C# '"}},
 		{"bigquery", "`a\\`b`.c", []string{"Q`a\\`b`", "Y.", "Wc"}},
 		{"spark", "r'\\' \"a\\\"\" `a``b` 10L -- a\\\nb\nc", []string{`Sr'\'`, `S"a\""`, "Q`a``b`", "N10L", "C-- a\\\nb", "Wc"}},
+		{"databricks", "as $$ it's; $$ $py$ $$ $py$ ${a} b\u2028c", []string{"Was", "S$$ it's; $$", "S$py$ $$ $py$", "Y$", "Y{", "Wa", "Y}", "Wb", "Wc"}},
 		{"other", "`a` 'b\\'", []string{"Y`", "Wa", "Y`", `S'b\'`}},
 	} {
 		tokens, err := DialectOf(c.adapter).Lex(c.sql)
@@ -47,6 +49,15 @@ func TestLexNamesTheLineOfWhatIsNeverClosed(t *testing.T) {
 		if want := "line 2: the " + what + " that starts here is never closed"; err == nil || err.Error() != want {
 			t.Errorf("%q: got %v, want %s", opener, err, want)
 		}
+	}
+}
+
+func TestOnlyScanReadsTextOfAnyLength(t *testing.T) {
+	d, long := DialectOf("postgres"), "select a from t where a in ("+strings.Repeat("1,", MaxTokens/2)+"1)"
+	_, lexErr := d.Lex(long)
+	_, parseErr := d.Conjuncts(long)
+	if statements, err := d.Split(long); !errors.Is(lexErr, errTooManyTokens) || !errors.Is(parseErr, errTooManyTokens) || len(statements) != 1 {
+		t.Errorf("got %v, %v and %v", lexErr, parseErr, err)
 	}
 }
 

@@ -24,6 +24,10 @@ func (d Dialect) parse(nodes span, sql string) (span, error) {
 		if token.IsBlank() || problem != nil {
 			return
 		}
+		if len(nodes) == MaxTokens {
+			problem = errTooManyTokens
+			return
+		}
 		nodes = append(nodes, node{token, 1})
 		if token.Kind != Symbol || len(token.Text) > 1 {
 			return
