@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -22,6 +23,7 @@ type reporter struct {
 	terminal          bool
 	paint             painter
 
+	mutex        sync.Mutex
 	bar          *progressbar.ProgressBar
 	planned, met int
 }
@@ -34,6 +36,8 @@ func newReporter(c *cli.Context) *reporter {
 }
 
 func (r *reporter) event(e runner.Event) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
 	switch {
 	case r.asJSON:
 		_ = json.NewEncoder(r.results).Encode(e)
@@ -69,16 +73,42 @@ func (r *reporter) outcome(e runner.Event) {
 	case !r.terminal || r.planned == 0 || (!wentWell && e.State != runner.Skipped):
 		r.line(describeEvent(e))
 	}
-	if !r.terminal || r.planned == 0 {
+	r.draw()
+}
+
+func (r *reporter) draw() {
+	if !r.terminal || r.planned == 0 || r.dryRun {
 		return
 	}
 	if r.bar == nil {
 		r.bar = progressbar.NewOptions(r.planned, progressbar.OptionSetWriter(r.progress), progressbar.OptionShowCount(),
 			progressbar.OptionSetPredictTime(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetWidth(24),
-			progressbar.OptionClearOnFinish())
+			progressbar.OptionClearOnFinish(), progressbar.OptionUseANSICodes(true))
 	}
 	r.bar.ChangeMax(r.planned)
 	_ = r.bar.Set(r.met)
+}
+
+// keepDrawing shows the bar, and the time passing, while long partitions run.
+func (r *reporter) keepDrawing() (stop func()) {
+	ticker, stopped := time.NewTicker(time.Second/2), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case stopped <- struct{}{}:
+				return
+			case <-ticker.C:
+				r.mutex.Lock()
+				r.draw()
+				r.mutex.Unlock()
+			}
+		}
+	}()
+	return func() {
+		<-stopped
+		ticker.Stop()
+		r.clear()
+	}
 }
 
 func (r *reporter) line(text string) {

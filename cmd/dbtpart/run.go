@@ -157,8 +157,9 @@ func executing(work func(context.Context, *compiler.Project, runner.Options) (*r
 		} else if start.Given {
 			options.Since = start.Since
 		}
+		stopDrawing := report.keepDrawing()
 		summary, err := work(c.Context, project, options)
-		report.clear()
+		stopDrawing()
 		if summary == nil || (err != nil && summary.Total() == 0) {
 			return err
 		}
