@@ -113,7 +113,7 @@ func (j *job) recordDbt(ctx context.Context, stale string, whole bool) error {
 // guardDbt applies the guards ahead of dbt, which has none. Where the partition
 // has rows that could come to harm and we have its SELECT, that is tried first.
 func (j *job) guardDbt(ctx context.Context, sql *compiler.SQL) (stale string, err error) {
-	if j.table == nil || sql == nil || j.model.Materialized != "incremental" {
+	if j.table == nil || sql == nil || j.cleared || j.model.Materialized != "incremental" {
 		return "", nil
 	}
 	trial := *sql

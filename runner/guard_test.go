@@ -38,6 +38,20 @@ func TestARerunThatWouldDoubleRowsIsRefused(t *testing.T) {
 	}
 }
 
+func TestAPreHookThatDeletesThePartitionMakesAppendRepeatable(t *testing.T) {
+	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		const sql = `select id, '{{ var("target_partition") }}' as label from (` + hourOfRows + ") own"
+		deleting := func(name, from string) node {
+			return hourly(name, sql, appends, declares(`"column": "label"`),
+				hook("pre-hook", "{% if is_incremental() %} delete from "+from+" = '{{ var('target_partition') }}' {% endif %}"))
+		}
+		p := newProject(t, db, deleting("m", "{{ this }} where label"), deleting("other", "raw.log where entry"))
+		p.call(Run, hours(0, 2)).succeeds()
+		p.call(Run, hours(1, 2)).steps("m", "done").steps("other", "failed")
+		p.has("select count(*) from mart.m union all select count(*) from mart.other", "8 8")
+	})
+}
+
 func TestAKeylessModelReplacesOnlyItsOwnRows(t *testing.T) {
 	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
 		// The first hour has a row that belongs to the second.

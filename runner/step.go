@@ -36,6 +36,8 @@ type job struct {
 	staged staged
 	tests  State
 	byDbt  bool
+	// cleared is set where a pre-hook deletes the partition's earlier rows.
+	cleared bool
 	// calledDbt is set once the guards have let dbt start.
 	calledDbt bool
 	// recorded are the step's rows of the ledger, once they are stored.
@@ -187,10 +189,11 @@ func (j *job) build(ctx context.Context) (err error) {
 		}
 	}
 	sql, err := m.Compile(request)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case m.goesToDbt(j.step) || m.awaitsDbt() || sql.Route == rewrite.Dbt || sql.Script.NeedsColumns || j.changesColumns(sql):
+	}
+	j.cleared = m.hasHooks && j.clearsItself(sql)
+	if m.goesToDbt(j.step) || m.awaitsDbt() || sql.Route == rewrite.Dbt || sql.Script.NeedsColumns || j.changesColumns(sql) {
 		return j.buildWithDbt(ctx, sql)
 	}
 	if err = j.write(ctx, sql); errors.Is(err, errInTheWay) {
