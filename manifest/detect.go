@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite/jinja"
@@ -58,8 +60,10 @@ func (model *Partitioned) MainInput() string {
 
 // Partitioned returns the project's partitioned models, in the order of their IDs.
 func (p *Project) Partitioned() []*Partitioned {
-	var models []*Partitioned
-	for _, node := range p.Nodes {
+	models := make([]*Partitioned, len(p.Nodes))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, node := range p.Nodes {
 		if node.Kind != "model" || node.IsEphemeral() {
 			continue
 		}
@@ -67,16 +71,19 @@ func (p *Project) Partitioned() []*Partitioned {
 		if meta.Type == gjson.False || meta.Get("enabled").Type == gjson.False || (!marked && node.Materialized != "incremental") {
 			continue
 		}
-		model := &Partitioned{Node: node, Reach: p.Reach(node)}
-		if !marked && !slices.Contains(model.Reach.Vars, DefaultVar) && !p.readsDeclared(model) {
-			continue
-		}
-		if err := p.describe(model); err != nil {
-			model.Err = p.Errorf(node, "%w", err)
-		}
-		models = append(models, model)
+		group.Go(func() error {
+			model := &Partitioned{Node: node, Reach: p.Reach(node)}
+			if marked || slices.Contains(model.Reach.Vars, DefaultVar) || p.readsDeclared(model) {
+				if err := p.describe(model); err != nil {
+					model.Err = p.Errorf(node, "%w", err)
+				}
+				models[i] = model
+			}
+			return nil
+		})
 	}
-	return models
+	_ = group.Wait()
+	return slices.DeleteFunc(models, func(model *Partitioned) bool { return model == nil })
 }
 
 // isMarked reports whether a model's config settles that it is partitioned, or that it is not.

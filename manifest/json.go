@@ -52,8 +52,11 @@ func (r *jsonReader) spanOf(read func()) string {
 	if read(); r.damaged {
 		return ""
 	}
-	return unsafe.String(&r.data[start], r.at-start)
+	return asText(r.data[start:r.at])
 }
+
+// asText spares a copy of bytes that will not change.
+func asText(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 func (r *jsonReader) value() gjson.Result { return gjson.Parse(r.spanOf(r.skip)) }
 

@@ -63,7 +63,7 @@ func (p *Project) compare(packageName, file string, same func(text string) bool)
 	switch {
 	case err != nil:
 		return p.File(packageName, file) + " is gone"
-	case !same(string(data)):
+	case !same(asText(data)):
 		return p.File(packageName, file) + " changed"
 	}
 	return ""
