@@ -24,18 +24,17 @@ func measureLongerSQL(b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	const count = 2000
-	padded := func(width int) *treeWriter {
-		return b.writing(fmt.Sprint(width, " bytes"), count, func(out string, _ int) (command, error) {
-			return p.compileInto(out, 0, count).with("--select", "padded", "--vars", fmt.Sprintf("{width: %d}", width)), nil
+	padded := func(count int) *treeWriter {
+		return b.writing(fmt.Sprint(count, " partitions"), count, func(out string, _ int) (command, error) {
+			return p.compileInto(out, 0, count).with("--select", "padded", "--vars", "{width: 100000}"), nil
 		})
 	}
-	short, long := padded(10_000), padded(100_000)
+	short, long := padded(200), padded(2000)
 	if err := b.race(3, &short.side, &long.side); err != nil {
 		return nil, err
 	}
 	// When the collector runs moves the peak of so small a process by a few MB.
-	return []row{{"`compile`, peak memory for 400 MB of SQL", long.memory(), "40 MB of SQL in as many files", short.memory(), atMost(1.5)}}, nil
+	return []row{{"`compile`, peak memory for 400 MB of SQL", long.memory(), "40 MB of SQL", short.memory(), atMost(1.5)}}, nil
 }
 
 func measureMoreModels(b *bench) ([]row, error) {

@@ -1,35 +1,30 @@
 package main
 
-import (
-	"fmt"
-	"log"
-	"time"
-)
+import "fmt"
+
+const threeYears = 3 * 365 * day
+
+// gaps are the hours in which no run took place.
+var gaps = []int{5000, 5001, 5002, 14000, 26000}
 
 func measureStatus(b *bench) ([]row, error) {
-	const threeYears = 3 * 365 * 24
-	gaps := []int{5000, 5001, 5002, 14000, 26000}
 	p, err := b.grown(grownModels)
 	if err == nil {
 		err = b.freshDatabase(loadImpressions)
 	}
-	if err == nil {
-		// A real first run makes the tables and the ledger, and then seems to have taken place in its hour.
-		_, err = b.execute(p.dbtpart("run", "--partition", hour(0)))
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = b.exec(fmt.Sprintf(`delete from analytics.dbtpart_ledger where state <> 'created';
-			update analytics.dbtpart_ledger set started_at = '%s', finished_at = '%[1]s'`, hour(1)))
+	// A real run makes the tables and the ledger.
+	run := p.dbtpart("run", "--partition", hour(0))
+	if _, err := b.execute(run); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = fillLedger(p, threeYears, gaps)
+	if err := fillLedger(p); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		// Those runs would also have kept the ledger's summary, which this one makes in one go.
-		began := time.Now()
-		_, err = b.execute(p.dbtpart("run", "--partition", hour(0)))
-		log.Printf("summarizing the whole ledger took %s", time.Since(began).Round(time.Second))
-	}
+	// The hourly runs would also have kept the ledger's summary, which this one makes in one go.
+	_, summarizing, err := b.timed(run)
 	if err != nil {
 		return nil, err
 	}
@@ -49,5 +44,6 @@ func measureStatus(b *bench) ([]row, error) {
 	return []row{
 		{"`status`, 200 models with three years of hours", status.time(), "`dbt ls`", dbt.time(), atMost(0.1)},
 		{"`run --missing --dry-run`, the same", missing.time(), "`dbt ls`", dbt.time(), atMost(0.1)},
+		{"A `run` that must make that ledger's summary anew, timed once", duration(summarizing.wall), "`dbt ls`", dbt.time(), target{}},
 	}, nil
 }

@@ -10,14 +10,16 @@ import (
 	"github.com/dbtpart/dbtpart/render/compiler"
 )
 
-// fillLedger adds what a run at five past each hour would have left: a planned row and a
-// done row for each model. In the gaps, no run took place.
-func fillLedger(p *project, hours int, gaps []int) error {
+// fillLedger replaces the rows of a first run by those that a run at five past each
+// hour would have left: a planned row and a done row for each model.
+func fillLedger(p *project) error {
 	hashes := filepath.Join(p.bench.scratch, "hashes.tsv")
-	if err := writeHashes(p, hours, hashes); err != nil {
+	if err := writeHashes(p, hashes); err != nil {
 		return err
 	}
 	return p.bench.exec(
+		"delete from analytics.dbtpart_ledger where state <> 'created'",
+		fmt.Sprintf("update analytics.dbtpart_ledger set started_at = '%s', finished_at = '%[1]s'", hour(1)),
 		"create temporary table hashes (hour int, shape int, hash text)",
 		`\copy hashes from '`+strings.ReplaceAll(hashes, "'", "''")+"'",
 		// Building the indexes afterwards is several times faster.
@@ -52,7 +54,7 @@ func forEachIndex(statement string) string {
 }
 
 // writeHashes lists the hash of each shape's SQL in each hour, so that no partition counts as changed.
-func writeHashes(p *project, hours int, file string) error {
+func writeHashes(p *project, file string) error {
 	project, err := compiler.Open(compiler.Options{
 		Options: manifest.Options{ProjectDir: p.dir, ProfilesDir: p.dir}, Select: hourlyNames()[:len(hourlyShapes)], Now: firstHour,
 	})
@@ -65,7 +67,7 @@ func writeHashes(p *project, hours int, file string) error {
 	}
 	var lines strings.Builder
 	for shape, model := range models {
-		for n := range hours {
+		for n := range threeYears {
 			fmt.Fprintf(&lines, "%d\t%d\t%s\n", n, shape, model.Fingerprint(model.Partitioned.At(firstHour.Add(time.Duration(n)*time.Hour))))
 		}
 	}
