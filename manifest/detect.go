@@ -73,7 +73,7 @@ func (p *Project) Partitioned() []*Partitioned {
 		}
 		group.Go(func() error {
 			model := &Partitioned{Node: node, Reach: p.Reach(node)}
-			if marked || slices.Contains(model.Reach.Vars, DefaultVar) || p.readsDeclared(model) {
+			if marked || slices.Contains(model.Reach.Vars, DefaultVar) || p.readsBlock(model, meta) {
 				if err := p.describe(model); err != nil {
 					model.Err = p.Errorf(node, "%w", err)
 				}
@@ -90,18 +90,6 @@ func (p *Project) Partitioned() []*Partitioned {
 func isMarked(node *Node) bool {
 	meta, tags := node.Meta(), node.Tags()
 	return (meta.Exists() && !isShared(meta)) || node.IsMicrobatch() || slices.Contains(tags, "partitioned") || slices.Contains(tags, "microbatch")
-}
-
-// readsDeclared reports whether a model, or a view under it, reads a var or an environment variable that its meta declares.
-func (p *Project) readsDeclared(model *Partitioned) bool {
-	declared, err := readMeta(model.Meta())
-	if err != nil || len(declared.Vars)+len(declared.Env) == 0 {
-		return err != nil // so that the mistake is reported
-	}
-	return slices.ContainsFunc(p.ReachThroughViews(model.Node, model.Reach), func(reach *Reach) bool {
-		return slices.ContainsFunc(reach.Vars, func(name string) bool { return declared.Vars[name] != "" }) ||
-			slices.ContainsFunc(reach.Envs, func(name string) bool { return declared.Env[name] != "" })
-	})
 }
 
 // Errorf returns an error that starts with a node's file and name.
@@ -130,14 +118,11 @@ func (p *Project) FirstLine(packageName, path, source string) int {
 }
 
 func (p *Project) describe(model *Partitioned) error {
-	declared, err := readMeta(model.Meta())
+	declared, err := p.declaredFor(model)
 	if err != nil {
 		return err
 	}
 	model.Microbatch = model.IsMicrobatch()
-	if isShared(model.Meta()) {
-		declared = p.ownShare(model, declared)
-	}
 	model.Column = cmp.Or(declared.Column, inferColumn(model.Node))
 	model.RunAtColumn = cmp.Or(declared.RunAtColumn, DefaultRunAtColumn)
 	model.Writes = declared.Writes
@@ -152,22 +137,11 @@ func (p *Project) describe(model *Partitioned) error {
 	if err = p.bindVars(model, declared); err == nil {
 		err = requireDistinctValues(model)
 	}
-	return errors.Join(err, resolveReads(model, declared), resolveBatchable(model))
+	return errors.Join(err, resolveReads(model, declared), resolveBatchable(model, declared))
 }
 
-// ownShare returns what applies to a model of a block that many share.
-func (p *Project) ownShare(model *Partitioned, declared meta) meta {
-	if !p.readsDeclared(model) {
-		declared.Vars, declared.Env = nil, nil
-	}
-	if model.Microbatch {
-		declared.Grain, declared.Timezone, declared.Begin, declared.Lookback = "", "", "", nil
-	}
-	return declared
-}
-
-func resolveBatchable(model *Partitioned) error {
-	model.Batchable = model.Meta().Get("batchable").Bool()
+func resolveBatchable(model *Partitioned, declared meta) error {
+	model.Batchable = declared.Batchable
 	namesEnd := func(binding Binding) bool { return binding.Format.NamesEnd() }
 	if bindings := slices.Concat(model.Vars, model.Env); model.Batchable && len(bindings) > 0 && !slices.ContainsFunc(bindings, namesEnd) {
 		return errors.New("meta.dbtpart.batchable needs a var that says where the window ends; add one with {end} or {last} to meta.dbtpart.vars")

@@ -18,6 +18,7 @@ type meta struct {
 	Grain, Column, Begin string
 	Timezone, WeekStart  string
 	RunAtColumn          string
+	Batchable            bool
 	Lookback             *int
 	Vars, Env            map[string]string
 	Reads                map[string]partition.Margin
@@ -26,14 +27,8 @@ type meta struct {
 
 const metaKeys = "grain, column, begin, lookback, vars, env, reads, writes, timezone, week_start, run_at_column, batchable, ignore, enabled and scope"
 
-// enabledAuto marks a block that a project or a folder hands to all its models.
-// It makes only those partitioned that are incremental and read one of its vars.
-const enabledAuto = "auto"
-
-func isShared(raw gjson.Result) bool { return raw.Get("enabled").Str == enabledAuto }
-
-func readMeta(raw gjson.Result) (meta, error) {
-	var m meta
+// readMeta lays a block over m.
+func readMeta(raw gjson.Result, m meta) (meta, error) {
 	if raw.Type == gjson.Null || raw.Type == gjson.True {
 		return m, nil
 	}
@@ -70,6 +65,8 @@ func readMeta(raw gjson.Result) (meta, error) {
 		case "scope", "batchable":
 			if !value.IsBool() {
 				err = errors.New(": it must be true or false")
+			} else if key == "batchable" {
+				m.Batchable = value.Bool()
 			}
 		default:
 			if texts[key] == nil {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
@@ -45,6 +47,7 @@ type Project struct {
 
 	packages     func() map[string]installedPackage
 	catalog      func() *Catalog
+	shared       func() []gjson.Result
 	yamlFiles    sync.Map
 	viewReaches  sync.Map
 	snippets     sync.Map
@@ -62,6 +65,7 @@ func Open(options Options) (*Project, error) {
 	p := &Project{Options: options, settings: jinja.NewDict(), vars: jinja.NewDict(), CommandVars: jinja.NewDict()}
 	p.packages = sync.OnceValue(p.readPackages)
 	p.catalog = sync.OnceValue(p.readCatalog)
+	p.shared = sync.OnceValue(p.sharedBlocks)
 	if err := cmp.Or(p.parseUserVars(), p.locate()); err != nil {
 		return nil, err
 	}

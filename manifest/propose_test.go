@@ -66,13 +66,15 @@ func TestASharedBlockTakesOnlyTheModelsThatReadItsVars(t *testing.T) {
 	)
 	project := open(t, tp.Write(t, nil,
 		tp.Model("reads", reads, incremental, shared), tp.Model("other", "select 1", incremental, shared), tp.Model("view", reads, shared),
+		tp.Model("tuned", reads, incremental, `"meta": {"dbtpart": {"lookback": 5}}`),
 		tp.Model("table", reads, `"materialized": "table"`, shared), tp.Model("on_table", "{{ ref('table') }}", incremental, shared),
 		tp.Model("on_view", "{{ ref('view') }}", incremental, shared), tp.Model("batch", "select 1", tp.Microbatch, shared), tp.Model("batch_reads", reads, tp.Microbatch, shared)))
 	var got []string
 	for _, model := range project.Partitioned() {
 		got = append(got, fmt.Sprint(model.Name, " ", model.Grain, " ", model.Lookback, " ", model.Vars, " ", model.Err))
 	}
-	if want := "[batch day 1 [] <nil> batch_reads day 1 [{ds {start}}] <nil> on_view month 2 [{ds {start}}] <nil> reads month 2 [{ds {start}}] <nil>]"; fmt.Sprint(got) != want {
+	if want := "[batch day 1 [] <nil> batch_reads day 1 [{ds {start}}] <nil> on_view month 2 [{ds {start}}] <nil> reads month 2 [{ds {start}}] <nil> " +
+		"tuned month 5 [{ds {start}}] <nil>]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
 }
