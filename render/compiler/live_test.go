@@ -60,7 +60,7 @@ func TestAProjectThatDbtHasJustParsed(t *testing.T) {
 
 	_, models := openModels(t, manifest.Options{ProjectDir: dir})
 	for _, want := range fixture.Recording("duckdb").Partitions(t) {
-		compareWithDbt(t, models[want.Model], want, want.Model == usesLocalMeanTime || slices.Contains(fixture.MayNeedDbt, want.Model))
+		compareWithDbt(t, models[want.Model], want, slices.Contains(fixture.MayNeedDbt, want.Model))
 	}
 	for _, name := range []string{"dbt_project.yml", "seeds/codes.yml", "dbt_packages/calendar_kit/dbt_project.yml"} {
 		before := tp.Read(t, dir, name)

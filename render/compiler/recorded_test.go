@@ -17,9 +17,6 @@ import (
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
-// The evaluator refuses this on purpose: the offset depends on how the zone database was built.
-const usesLocalMeanTime = "module_pytz"
-
 // openModels opens a project on a fixed clock, and returns its partitioned models by name.
 func openModels(t testing.TB, options manifest.Options) (*compiler.Project, map[string]*compiler.Model) {
 	t.Helper()
@@ -82,7 +79,7 @@ func TestEveryRecordedPartition(t *testing.T) {
 				if recorded := r.Models(t); len(models) != len(recorded) {
 					t.Errorf("found %d partitioned models, want %v", len(models), recorded)
 				}
-				mayNeedDbt := append([]string{usesLocalMeanTime}, r.Project.MayNeedDbt...)
+				mayNeedDbt := r.Project.MayNeedDbt
 				if state == fixtures.Parsed {
 					mayNeedDbt = slices.Concat(mayNeedDbt, r.Project.MayNeedCompile)
 				}
@@ -156,7 +153,7 @@ func TestSelfCheckOfEveryCompiledNode(t *testing.T) {
 				}
 				for _, verdict := range verdicts {
 					asks := slices.Contains(slices.Concat(r.Project.MayNeedDbt, r.Project.MayNeedCompile), verdict.Node.Label)
-					excused := (asks && verdict.Outcome == rewrite.NeedsWarehouse) || (verdict.Node.Label == usesLocalMeanTime && verdict.Outcome == rewrite.Unsupported)
+					excused := asks && verdict.Outcome == rewrite.NeedsWarehouse
 					if verdict.Outcome != rewrite.Equal && !excused {
 						t.Errorf("%s is %s: %s", verdict.Node.Label, verdict.Outcome, verdict.Reason)
 					}

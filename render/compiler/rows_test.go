@@ -123,7 +123,7 @@ func TestRunFilesLeaveTheRowsOfDbt(t *testing.T) {
 				execute(t, db, files)
 				for _, name := range r.Models(t) {
 					storesIsIncremental := name == "batch_object" || name == "this_object"
-					if name == usesLocalMeanTime || (leftToDbt[name] && slices.Contains(r.Project.MayNeedDbt, name)) || (tablesExist && storesIsIncremental) {
+					if (leftToDbt[name] && slices.Contains(r.Project.MayNeedDbt, name)) || (tablesExist && storesIsIncremental) {
 						continue
 					}
 					want := r.Table(t, name)
