@@ -68,9 +68,11 @@ func (h *history) untested() []*record {
 		}
 	}
 	return h.inOrder(func(r *record) bool {
-		return r.written != nil && (r.written.run == last.run || (r.tests != string(TestPass) && r.tests != string(TestWarn)))
+		return r.written != nil && (r.written.run == last.run || !hasPassed(r.tests))
 	})
 }
+
+func hasPassed(tests string) bool { return tests == string(TestPass) || tests == string(TestWarn) }
 
 // call returns the call that last planned the partition, as far as it was stored.
 func (r *record) call() (call plannedCall) {
@@ -166,18 +168,6 @@ func (s *session) readHistories(ctx context.Context, spans map[*manifest.Partiti
 		}
 	}
 	return read, err
-}
-
-// historyOf returns all that the ledger has of a model, or nil for one that is not partitioned.
-func (s *session) historyOf(ctx context.Context, model *compiler.Model) (_ *history, err error) {
-	if s.histories == nil {
-		spans := map[*manifest.Partitioned][]partition.Window{}
-		for _, model := range s.partitionedModels() {
-			spans[model.Partitioned] = []partition.Window{partition.AllTime}
-		}
-		s.histories, err = s.readHistories(ctx, spans)
-	}
-	return s.histories[model.Partitioned], err
 }
 
 func (s *session) partitionedModels() []*compiler.Model {

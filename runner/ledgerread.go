@@ -126,3 +126,17 @@ func (s *session) countEntries(ctx context.Context, conditions map[*manifest.Par
 		return err
 	})
 }
+
+// isWrite is the condition for the rows that say that a partition was written.
+const isWrite = "state in ('done', 'empty', 'open')"
+
+// addWindows adds to each model's spans the windows of its rows that meet its condition.
+func (s *session) addWindows(ctx context.Context, spans map[*manifest.Partitioned][]partition.Window, conditions map[*manifest.Partitioned]string) error {
+	found, err := s.readLedgers(ctx, conditions)
+	for model, entries := range found {
+		for _, e := range entries {
+			spans[model] = append(spans[model], e.window)
+		}
+	}
+	return err
+}

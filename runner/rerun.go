@@ -55,13 +55,9 @@ func (j *job) guardReplacement(ctx context.Context, session connection.Session) 
 	if writes := j.model.Partitioned.Writes; writes != nil && *writes == (partition.Margin{}) {
 		return nil
 	}
-	history, err := j.historyOf(ctx, j.model.Model)
-	if err != nil {
-		return err
-	}
 	var recorded int64
 	for _, window := range j.windows {
-		if written := history.at(window).written; written != nil {
+		if written := j.histories[j.model.Partitioned].at(window).written; written != nil {
 			recorded += max(written.rows, 0)
 		}
 	}

@@ -52,14 +52,14 @@ func Retry(ctx context.Context, project *compiler.Project, options Options) (*Su
 func owedCalls(ctx context.Context, project *compiler.Project, options Options) (calls []replay, err error) {
 	s, err := open(ctx, project, options, true)
 	defer s.end()
+	if err == nil {
+		err = s.readOwedHistories(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
 	for _, model := range s.graph.Models {
-		history, err := s.historyOf(ctx, model)
-		if err != nil {
-			return nil, err
-		}
+		history := s.histories[model.Partitioned]
 		if history == nil {
 			continue
 		}
@@ -72,18 +72,51 @@ func owedCalls(ctx context.Context, project *compiler.Project, options Options) 
 	return calls, nil
 }
 
+// readOwedHistories reads the ledger for the windows that may be owed, and for all that were written since those were planned.
+func (s *session) readOwedHistories(ctx context.Context) error {
+	spans := map[*manifest.Partitioned][]partition.Window{}
+	for _, model := range s.partitionedModels() {
+		stretches, err := s.stretchesOf(ctx, model)
+		if err != nil {
+			return err
+		}
+		spans[model.Partitioned] = spansWhere(stretches, func(mark Mark) bool { return mark.Pending || mark.State == Failed || isFailure(State(mark.Tests)) })
+	}
+	var err error
+	var since time.Time
+	s.histories, err = s.readHistories(ctx, spans)
+	for _, history := range s.histories {
+		for _, r := range history.records {
+			if r.toRetry() && r.plan != nil {
+				since = earliest(since, r.plan.finished)
+			}
+		}
+	}
+	if err != nil || since.IsZero() {
+		return err
+	}
+	conditions := map[*manifest.Partitioned]string{}
+	for model := range spans {
+		conditions[model] = isWrite + " and finished_at >= " + s.utc(since)
+	}
+	if err = s.addWindows(ctx, spans, conditions); err == nil {
+		s.histories, err = s.readHistories(ctx, spans)
+	}
+	return err
+}
+
 // owedWindows returns a call's unwritten windows, and those that were written since and would now come out otherwise.
 func (s *session) owedWindows(ctx context.Context, call replay) ([][]partition.Window, error) {
+	if err := s.readOwedHistories(ctx); err != nil {
+		return nil, err
+	}
 	windows := make([][]partition.Window, len(s.graph.Models))
 	// plannedAt holds when the first of each model's retried windows should have been written.
 	plannedAt := make([]time.Time, len(s.graph.Models))
 	s.overtakers = map[*compiler.Model][]partition.Window{}
 	isOwed := func(r *record) bool { return r.toRetry() && r.call().replay == call }
 	for i, model := range s.graph.Models {
-		history, err := s.historyOf(ctx, model)
-		if err != nil {
-			return nil, err
-		}
+		history := s.histories[model.Partitioned]
 		if history == nil {
 			continue
 		}

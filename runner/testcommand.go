@@ -76,6 +76,33 @@ func (s *session) testWindows(ctx context.Context, tests []*compiler.Test, t tri
 	return err
 }
 
+// recordsToTest returns the partitions of a model's range or, with none, those that history.untested takes.
+func (s *session) recordsToTest(ctx context.Context, index int) (_ *history, records []*record, err error) {
+	model, spans := s.graph.Models[index], map[*manifest.Partitioned][]partition.Window{}
+	own := model.Partitioned
+	if s.graph.HasRange(model) {
+		spans[own], err = s.graph.Planned[index].Windows(s.graph.Ranges[model])
+	} else {
+		var stretches []Stretch
+		stretches, err = s.stretchesOf(ctx, model)
+		spans[own] = spansWhere(stretches, func(mark Mark) bool { return !hasPassed(mark.Tests) })
+		lastRun := "select run_id from " + ledgerOf(s.relationOf(model)).SQL(s.adapter) + " where " + s.modelIn([]string{model.Identifier}) +
+			" and " + isWrite + " order by finished_at desc limit 1"
+		err = cmp.Or(err, s.addWindows(ctx, spans, map[*manifest.Partitioned]string{own: "run_id = (" + lastRun + ")"}))
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	read, err := s.readHistories(ctx, spans)
+	if !s.graph.HasRange(model) {
+		return read[own], read[own].untested(), err
+	}
+	for _, window := range spans[own] {
+		records = append(records, read[own].at(window))
+	}
+	return read[own], records, err
+}
+
 func (s *session) trialOf(ctx context.Context, index int) (trial, error) {
 	model := s.graph.Models[index]
 	m := &modelRun{Model: model, relation: s.relationOf(model), ledger: ledgerOf(s.relationOf(model))}
@@ -86,20 +113,9 @@ func (s *session) trialOf(ctx context.Context, index int) (trial, error) {
 	if err != nil {
 		return trial{}, err
 	}
-	history, err := s.historyOf(ctx, model)
+	history, records, err := s.recordsToTest(ctx, index)
 	if err != nil {
 		return trial{}, err
-	}
-	records := history.untested()
-	if s.graph.HasRange(model) {
-		windows, err := s.graph.Planned[index].Windows(s.graph.Ranges[model])
-		if err != nil {
-			return trial{}, err
-		}
-		records = nil
-		for _, window := range windows {
-			records = append(records, history.at(window))
-		}
 	}
 	t := trial{model: m, written: writtenTo(table, nil, time.Time{})}
 	recorded := true

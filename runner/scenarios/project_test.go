@@ -144,7 +144,7 @@ func (p *project) define(models ...model) {
 	p.writeJSON("target/manifest.json", file)
 	parsed := p.open(time.Now())
 	for id, node := range nodes {
-		in := &dbtcontext.Inputs{Now: parsed.Project.StartedAt, Var: func(string) jinja.Value { return jinja.Str(instant) }}
+		in := &dbtcontext.Inputs{Now: parsed.StartedAt, Var: func(string) jinja.Value { return jinja.Str(instant) }}
 		sql, err := parsed.Rewriter.Engine.Select(parsed.Node(id), in, &dbtcontext.Trace{})
 		if err != nil {
 			p.t.Fatal(err)
