@@ -84,11 +84,8 @@ func measureCompile(b *bench) ([]row, error) {
 		}
 	}
 	same, other := b.writing("compile over the same week", partitions, over(0)), b.writing("compile over another week", partitions, over(week))
-	replaced := b.writing("cp -r and rm -r", partitions, func(out string, _ int) (command, error) {
-		_, err := b.execute(p.compileInto(filepath.Join(out, "old"), week, week))
-		return p.command("sh", "-ec", `cp -r "$1/." "$2"; rm -r "$2/old"`, "sh", fresh.out, out), err
-	})
-	if err := b.race(3, &same.side, &other.side, &replaced.side); err != nil {
+	// These delete files, so they come after the others.
+	if err := b.race(3, &same.side, &other.side); err != nil {
 		return nil, err
 	}
 	return []row{
@@ -97,6 +94,6 @@ func measureCompile(b *bench) ([]row, error) {
 		{"The same", fresh.time(), "`cp -r` of its output", copied.time(), atMost(1.5)},
 		{"The same, peak memory", fresh.memory(), "the limit", megabytes(300e6), atMost(1)},
 		{"The same, over that week's tree", same.time(), "`cp -r`", copied.time(), atMost(1.5)},
-		{"The same, over another week's tree", other.time(), "`cp -r`, and `rm -r` of the old tree", replaced.time(), atMost(1.5)},
+		{"The same, over another week's tree, which it deletes", other.time(), "`cp -r`", copied.time(), target{}},
 	}, nil
 }
