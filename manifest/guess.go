@@ -37,7 +37,7 @@ var (
 	}
 	timeWords = strings.Fields("date datetime day ds dt hour month partition time timestamp ts week year ymd yyyymmdd interval window period")
 	// schedulerWords say how a run is called, where other words say what a constant is for.
-	schedulerWords = strings.Fields(`airflow argo as at backfill base batch business calc current dag dagster data dbt etl event exec execution
+	schedulerWords = strings.Fields(`airflow argo as at base batch business calc current dag dagster data dbt etl event exec execution
 		filter incremental ingest ingestion job key load logical nodash of prefect process processing range ref reference report reporting
 		run schedule scheduled snapshot str target utc var`)
 )

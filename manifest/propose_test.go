@@ -33,10 +33,12 @@ func TestProposals(t *testing.T) {
 		{name: "an hourly column", sql: "{{ var('logical_date') }}", config: tp.Hourly, want: `grain: hour vars: logical_date: "{start:%Y-%m-%dT%H:%M}"`},
 		{name: "the environment", sql: "{{ env_var('BATCH_DATE') }} {{ env_var('REGION') }}", want: `env: BATCH_DATE: "` + day + `" $`},
 		{name: "a name that YAML must quote", sql: "{{ var('run: date') }}", want: `"run: date": "`},
+		{name: "both ends of any range", sql: "{{ var('backfill_start_date') }} {{ var('backfill_end_date') }}", want: `backfill_start_date: "` + day},
 		{name: "through a view", sql: "{{ ref('staged') }}", want: `load_date: "` + day},
 		{name: "constants beside it", sql: "{{ var('run_date') }} {{ var('feed_start_date') }} {{ var('lookback_days') }}", want: `vars: run_date: "` + day + `" $`},
 
 		{name: "where the data begins", sql: "{{ var('start_date') }}", preset: "start_date: '2020-01-01'", want: "none"},
+		{name: "how far back to go", sql: "where d >= '{{ var('backfill_date', none) }}'", want: "none"},
 		{name: "times of day", sql: "{{ var('day_start') }} {{ var('day_end') }}", preset: "day_start: '06:00', day_end: '21:00'", want: "none"},
 		{name: "a number", sql: "{{ var('interval') }} {{ var('window', 7) }}", preset: "interval: 2", want: "none"},
 		{name: "a table", sql: halfOpen, config: `"materialized": "table"`, want: "none"},
