@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/dbtpart/dbtpart/internal/testdb"
@@ -58,4 +59,16 @@ func TestDbtRunsTheHooksThatOnlyItCan(t *testing.T) {
 		projectHook(onRunEnd, "{% for r in results if r.node.name == 'm' %}insert into raw.log select '{{ r.status }} with ' || count(*) from mart.m;{% endfor %}"))
 	p.call(Run, hours(0, 4)).succeeds().steps("m", "dbt:done done done dbt:done")
 	p.has("select entry from raw.log", "start success with 4 start success with 16")
+}
+
+func TestCheckingOneModelKeepsAnotherFromGoingToDbt(t *testing.T) {
+	t.Parallel()
+	p := newLiveProject(t, testdb.DuckDB(t), nil, hourly("checked", hourOfRows), hourly("unchecked", hourOfRows))
+	var file object
+	if err := json.Unmarshal([]byte(testproject.Read(t, p.dir, "target/manifest.json")), &file); err != nil {
+		t.Fatal(err)
+	}
+	delete(file["nodes"].(object)["model.p.unchecked"].(object), "compiled_code")
+	p.put("target/manifest.json", file)
+	p.call(Run, hours(0, 2)).succeeds().says("dbt compiles unchecked").steps("checked", "done done").steps("unchecked", "done done")
 }

@@ -36,8 +36,11 @@ func (s *session) prove(ctx context.Context) error {
 	defer lock.Close()
 
 	words := []string{"compile", "--select"}
-	for _, model := range doubtful {
-		words = append(words, s.project.Selector(model.Node))
+	// The new manifest replaces the user's, so it must also confirm the models that that one did.
+	for _, model := range s.partitionedModels() {
+		if s.probe(model).Route != rewrite.Dbt {
+			words = append(words, s.project.Selector(model.Node))
+		}
 	}
 	// The same manifest, vars and models need not be compiled again, as long as the check still passes.
 	original, keyFile := s.project, filepath.Join(folder, "key")
