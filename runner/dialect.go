@@ -48,8 +48,9 @@ func dialectOf(adapter string) (dialect, error) {
 	case "databricks":
 		d.text, d.wallTime, d.instant = "string", "timestamp_ntz", "timestamp"
 		d.inZone = "convert_timezone(current_timezone(), %[2]s, cast(%[1]s as timestamp_ntz))"
-		d.now, d.show = fmt.Sprintf(d.inZone, "current_timestamp()", "'UTC'"), "date_format(%s, 'yyyy-MM-dd HH:mm:ss.SSSSSS')"
-		d.hour = "cast(date_format(%s, 'yyyy-MM-dd HH:00:00') as timestamp_ntz)"
+		d.now, d.show = fmt.Sprintf(d.inZone, "current_timestamp()", "'UTC'"), "cast(%s as string)"
+		// date_format and date_trunc would pass a wall time through the session's zone, which skips some hours.
+		d.hour = "cast(concat(substr(cast(%s as string), 1, 13), ':00:00') as timestamp_ntz)"
 	default:
 		return d, fmt.Errorf("dbtpart cannot run on the %s adapter; `dbtpart compile` writes the dbt command of each partition to plan.json", adapter)
 	}

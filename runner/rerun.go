@@ -73,8 +73,12 @@ func (j *job) guardReplacement(ctx context.Context, session connection.Session) 
 func (j *job) repeatsRows(ctx context.Context, session connection.Session, staging string) (bool, error) {
 	var columns []string
 	for _, column := range j.table.Columns {
-		if !strings.EqualFold(column.Name, j.model.Partitioned.RunAtColumn) {
-			columns = append(columns, "cast("+j.QuoteName(column.Name)+" as "+j.text+") as "+j.QuoteName(column.Name))
+		switch name := j.QuoteName(column.Name); {
+		case strings.EqualFold(column.Name, j.model.Partitioned.RunAtColumn):
+		case strings.EqualFold(column.Type, "boolean"): // which Redshift cannot cast to text
+			columns = append(columns, name)
+		default:
+			columns = append(columns, "cast("+name+" as "+j.text+") as "+name)
 		}
 	}
 	from := "select " + strings.Join(columns, ", ") + " from "
