@@ -16,6 +16,11 @@ type NeedsDbt struct{ Reason string }
 
 func (e *NeedsDbt) Error() string { return e.Reason }
 
+const pastLimit = "its Jinja passes a limit: "
+
+// PassesLimit reports whether the evaluator gave up at one of its limits.
+func (e *NeedsDbt) PassesLimit() bool { return strings.HasPrefix(e.Reason, pastLimit) }
+
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
@@ -59,7 +64,7 @@ func (r *Rewriter) locate(node *manifest.Node, err error) (place, cause string) 
 			cause = "dbtpart does not reproduce this Jinja: " + cause
 		}
 	case jinja.KindLimit:
-		cause = "its Jinja passes a limit: " + cause
+		cause = pastLimit + cause
 	default:
 		cause = "its Jinja fails with " + failure.Kind + ": " + cause
 	}

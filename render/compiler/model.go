@@ -104,7 +104,7 @@ var rebuildReasons = map[partition.Role]string{
 func (m *Model) passesLimit() error {
 	m.limit.once.Do(func() {
 		_, err := m.sql.Partition(m.Partitioned.At(m.project.Rewriter.ExampleWindow().Start), false)
-		if needs, ok := errors.AsType[*rewrite.NeedsDbt](err); ok && strings.HasPrefix(needs.Reason, "its Jinja passes a limit") {
+		if needs, ok := errors.AsType[*rewrite.NeedsDbt](err); ok && needs.PassesLimit() {
 			m.limit.err = err
 		}
 	})
