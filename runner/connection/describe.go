@@ -31,7 +31,7 @@ func tableOf(rows [][]string) *manifest.Table {
 	return table
 }
 
-// postgresColumns spells types as information_schema does, which is where dbt reads them.
+// postgresColumns spells types as information_schema does, which is where dbt reads them. That view itself is slow to plan.
 func postgresColumns(relation render.Relation) string {
 	dialect := sqltext.DialectOf("postgres")
 	var parts []string
@@ -46,13 +46,15 @@ func postgresColumns(relation render.Relation) string {
 	add(relation.Schema, relation.QuoteSchema)
 	add(relation.Identifier, relation.QuoteIdentifier)
 	return `select c.relkind in ('v', 'm'), a.attname,
-  coalesce(i.data_type || coalesce('(' || i.character_maximum_length || ')',
-      case when i.data_type = 'numeric' then '(' || i.numeric_precision || ',' || i.numeric_scale || ')' end, ''),
-    pg_catalog.format_type(a.atttypid, a.atttypmod))
+  case when base.typelem <> 0 and base.typlen = -1 then 'ARRAY'
+    when base.typnamespace <> cast('pg_catalog' as regnamespace) then 'USER-DEFINED'
+    when base.typname in ('bpchar', 'varchar', 'bit', 'varbit', 'numeric') and greatest(a.atttypmod, t.typtypmod) >= 0
+      then pg_catalog.format_type(base.oid, greatest(a.atttypmod, t.typtypmod))
+    else pg_catalog.format_type(base.oid, null) end
 from pg_catalog.pg_class c
-join pg_catalog.pg_namespace n on n.oid = c.relnamespace
 left join pg_catalog.pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
-left join information_schema.columns i on (i.table_schema, i.table_name, i.column_name) = (n.nspname, c.relname, a.attname)
+left join pg_catalog.pg_type t on t.oid = a.atttypid
+left join pg_catalog.pg_type base on base.oid = case t.typtype when 'd' then t.typbasetype else t.oid end
 where c.relkind in ('r', 'p', 'f', 'v', 'm') and c.oid = pg_catalog.to_regclass(` + dialect.QuoteString(strings.Join(parts, ".")) + `)
 order by a.attnum`
 }

@@ -3,11 +3,13 @@ package connection
 import (
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/testdb"
+	"github.com/dbtpart/dbtpart/render"
 )
 
 func TestPostgresProfile(t *testing.T) {
@@ -91,4 +93,23 @@ func TestPostgresDroppedConnection(t *testing.T) {
 	wantError(t, s.Exec(t.Context(), "select pg_terminate_backend(pg_backend_pid())", "select pg_sleep(60)"), "terminating connection")
 	wantError(t, s.Exec(t.Context(), "select 1"), "was lost")
 	wantRows(t, session(t, c), "1", "select 1")
+}
+
+func TestPostgresTypesAreSpelledAsInformationSchemaDoes(t *testing.T) {
+	db := testdb.Postgres(t)
+	db.MustExec(`create domain code as varchar(3); create type mood as enum ('calm');
+		create table kinds (a int, b text, c varchar, d char(2), e numeric, f numeric(7), g timestamp(3), h timestamptz, i date, j int[],
+			k code, l mood, m jsonb, n bit(4), o interval, p name, q float8)`)
+	table, err := session(t, connect(t, target(t, postgresOutput(db)))).Describe(t.Context(), render.Relation{Schema: "public", Identifier: "kinds"})
+	check(t, err)
+	var got []string
+	for _, column := range table.Columns {
+		got = append(got, column.Type)
+	}
+	want := db.Rows(`select data_type || coalesce('(' || character_maximum_length || ')',
+		case when data_type = 'numeric' then '(' || numeric_precision || ',' || numeric_scale || ')' end, '')
+		from information_schema.columns where table_name = 'kinds' order by ordinal_position`)
+	if !slices.Equal(got, want) {
+		t.Errorf(" got %q\nwant %q", got, want)
+	}
 }
