@@ -48,12 +48,26 @@ func (c *context) nodeRecord(node *manifest.Node, own bool) jinja.Value {
 				return jinja.None, nil // dbt makes graph before it compiles
 			case !value.Exists() || slices.Contains(compileKeys, key) || (own && value.Type == gjson.Null):
 				return nil, nil
+			case key == "config" && value.IsObject():
+				return lazyDict(value), nil // a loop over graph.nodes reads one key of each
 			case own && key == "columns":
 				return c.columnsDict(), nil
 			case own && (key == "refs" || key == "docs" || key == "contract" || key == "constraints"):
 				return withoutNones(value), nil
 			}
 			return manifest.FromJSON(value), nil
+		},
+	}
+}
+
+func lazyDict(object gjson.Result) jinja.Value {
+	return &record{
+		keys: func() ([]string, error) { return jsonKeys(object), nil },
+		get: func(key string) (jinja.Value, error) {
+			if value := object.Get(gjson.Escape(key)); value.Exists() {
+				return manifest.FromJSON(value), nil
+			}
+			return nil, nil
 		},
 	}
 }
