@@ -136,11 +136,9 @@ func (s *session) builtUntil(ctx context.Context, model *compiler.Model) (end ti
 		end = written[len(written)-1].End
 	}
 	later := partition.Window{Start: cmp.Or(end, firstLikelyPartition), End: model.Partitioned.Ceil(s.Range.Now)}
-	counts, err := s.countRows(ctx, model, s.timeColumnOf(model.Partitioned, table), later.Gaps(nil)...)
-	for start := range counts {
-		if window := model.Partitioned.At(time.Unix(start, 0)); window.End.After(end) && window.Start.Before(s.Range.Now) {
-			end = window.End
-		}
+	present, err := s.spansWithRows(ctx, model, s.timeColumnOf(model.Partitioned, table), later.Gaps(nil))
+	if len(present) > 0 {
+		end = present[len(present)-1].End
 	}
 	return end, err
 }

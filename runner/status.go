@@ -29,8 +29,7 @@ type ModelStatus struct {
 
 	Calendar  partition.Calendar `json:"-"`
 	Stretches []Stretch          `json:"-"`
-	// counted are the table's rows, by the start of each partition that the ledger has no write of.
-	counted map[int64]int64
+	column    *timeColumn
 }
 
 // Count returns the number of partitions with such a mark.
@@ -122,14 +121,13 @@ func (s *session) statusOf(ctx context.Context, v *survey, wanted inquiry) (*Mod
 		return nil, err
 	}
 	recorded := slices.Clone(v.stretches)
-	var column *timeColumn
 	if table == nil {
 		for i, stretch := range recorded {
 			if stretch.State != Failed {
 				recorded[i].Mark = Mark{State: Missing, Pending: stretch.Pending}
 			}
 		}
-	} else if column = s.timeColumnOf(model.Partitioned, table); column == nil {
+	} else if status.column = s.timeColumnOf(model.Partitioned, table); status.column == nil {
 		status.Note = "it has no partition column, so what dbt built is not seen; meta.dbtpart.column names one"
 	}
 
@@ -152,29 +150,28 @@ func (s *session) statusOf(ctx context.Context, v *survey, wanted inquiry) (*Mod
 	silent := span
 	if fromTable {
 		// BigQuery may insist on a filter, and a year 1 or 1970 is a placeholder, not a partition.
-		silent.Start = earliest(span.Start, firstLikelyPartition)
+		silent.Start = earliest(span.Start, schedule.Floor(firstLikelyPartition))
 	}
 	if silent.Start.IsZero() {
 		return status, nil
 	}
 	written := spansWhere(recorded, func(mark Mark) bool { return mark.State != Missing })
-	if status.counted, err = s.countRows(ctx, model, column, silent.Gaps(written)...); err != nil {
+	present, err := s.spansWithRows(ctx, model, status.column, silent.Gaps(written))
+	if err != nil {
 		return nil, err
 	}
-	var unrecorded []Stretch
-	for start := range status.counted {
-		if window := schedule.At(time.Unix(start, 0)); window.Within(written) == nil && !window.Start.Before(silent.Start) {
-			mark := Mark{State: Done, Unrecorded: true}
-			if window.End.After(asked.Now) {
-				mark.State = Open
-			}
-			unrecorded, span.Start = append(unrecorded, Stretch{window, mark}), earliest(span.Start, window.Start)
-		}
+	current := schedule.Floor(asked.Now)
+	unrecorded := cut([]Stretch{
+		{partition.Window{Start: partition.AllTime.Start, End: current}, Mark{State: Done, Unrecorded: true}},
+		{partition.Window{Start: current, End: partition.AllTime.End}, Mark{State: Open, Unrecorded: true}},
+	}, present...)
+	if len(present) > 0 {
+		span.Start = earliest(span.Start, present[0].Start)
 	}
 	if span.Start.IsZero() || !span.Start.Before(span.End) {
 		return status, nil
 	}
-	status.Start, status.End, status.Stretches = span.Start, span.End, fill(span, recorded, joined(unrecorded))
+	status.Start, status.End, status.Stretches = span.Start, span.End, fill(span, recorded, unrecorded)
 	for _, stretch := range status.Stretches {
 		status.Counts[stretch.State] += schedule.Count(stretch.Window)
 	}
@@ -212,16 +209,36 @@ func earliest(a, b time.Time) time.Time {
 
 var firstLikelyPartition = time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC)
 
+// spansWithRows returns the parts of spans in which a model's table has rows.
+func (s *session) spansWithRows(ctx context.Context, model *compiler.Model, column *timeColumn, spans []partition.Window) (present []partition.Window, err error) {
+	if column == nil || len(spans) == 0 {
+		return nil, nil
+	}
+	rows, err := s.queryTable(ctx, model, func(table string) string { return column.presenceQuery(table, partition.Bridge(spans, maxSpans)) })
+	for _, span := range column.readPresence(rows) {
+		present = append(present, span.Within(spans)...)
+	}
+	return present, err
+}
+
 // countRows counts a table's rows by partition, in spans and perhaps beyond.
 func (s *session) countRows(ctx context.Context, model *compiler.Model, column *timeColumn, spans ...partition.Window) (map[int64]int64, error) {
 	if column == nil || len(spans) == 0 {
 		return nil, nil
 	}
-	rows, err := s.query(ctx, column.countQuery(s.relationOf(model).SQL(s.adapter), partition.Bridge(spans, maxSpans)...))
+	rows, err := s.queryTable(ctx, model, func(table string) string { return column.countQuery(table, partition.Bridge(spans, maxSpans)...) })
+	if err != nil {
+		return nil, err
+	}
+	return column.readCounts(rows), nil
+}
+
+func (s *session) queryTable(ctx context.Context, model *compiler.Model, sql func(table string) string) ([][]string, error) {
+	rows, err := s.query(ctx, sql(s.relationOf(model).SQL(s.adapter)))
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot count its rows: %w", model.Label, err)
 	}
-	return column.readCounts(rows), nil
+	return rows, nil
 }
 
 func (s *session) listPartitions(ctx context.Context, models []*compiler.Model, statuses []*ModelStatus) error {
@@ -230,7 +247,14 @@ func (s *session) listPartitions(ctx context.Context, models []*compiler.Model, 
 		spans[models[i].Partitioned] = spansWhere(status.Stretches, func(mark Mark) bool { return mark.State != Missing && !mark.Unrecorded })
 	}
 	read, err := s.readHistories(ctx, spans)
+	if err != nil {
+		return err
+	}
 	for i, status := range statuses {
+		counts, err := s.countRows(ctx, models[i], status.column, spansWhere(status.Stretches, func(mark Mark) bool { return mark.Unrecorded })...)
+		if err != nil {
+			return err
+		}
 		for _, stretch := range status.Stretches {
 			for _, window := range split(status.Calendar, []partition.Window{stretch.Window}) {
 				p := PartitionStatus{Partition: status.Calendar.Name(window.Start), Start: window.Start, End: window.End, Mark: stretch.Mark}
@@ -240,7 +264,7 @@ func (s *session) listPartitions(ctx context.Context, models []*compiler.Model, 
 					last, p.Error = r.failure, strings.TrimSpace(r.failure.detail)
 				}
 				if p.Unrecorded {
-					p.Rows = new(status.counted[window.Start.Unix()])
+					p.Rows = new(counts[window.Start.Unix()])
 				} else if last != nil {
 					if p.Finished, p.Seconds = last.finished, last.finished.Sub(last.started).Seconds(); last.rows >= 0 {
 						p.Rows = &last.rows
@@ -250,5 +274,5 @@ func (s *session) listPartitions(ctx context.Context, models []*compiler.Model, 
 			}
 		}
 	}
-	return err
+	return nil
 }

@@ -116,3 +116,17 @@ func TestBatchCoversSeveralPartitionsAndRecordsEach(t *testing.T) {
 		expect(t, "rows once cleared", db.Rows("select * from built.wide order by 1"), db.Rows("select * from built.narrow order by 1")...)
 	})
 }
+
+func TestStatusSeesEachHourThatDbtBuiltInAnyKindOfColumn(t *testing.T) {
+	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		p := newProject(t, db, sumOf("hourly", "hour", "events"))
+		p.setZone("Asia/Tokyo")
+		for _, column := range []string{"hour", "hour at time zone 'UTC'", "cast(hour as text)"} {
+			db.MustExec(`drop schema if exists built cascade; create schema built; create table built.hourly as select ` + column + ` as "at", 1 as worth
+				from (select timestamp '2024-01-01 22:00' + n * interval '1 hour' as hour from generate_series(0, 52) as g(n) where n not in (26, 49)) hours`)
+			expect(t, column, p.marks(asOf("2024-01-04T04:30")),
+				"hourly 2024-01-01T22..2024-01-03T00 done\n", "hourly 2024-01-03T00..2024-01-03T01 missing\n", "hourly 2024-01-03T01..2024-01-03T23 done\n",
+				"hourly 2024-01-03T23..2024-01-04T00 missing\n", "hourly 2024-01-04T00..2024-01-04T03 done\n", "hourly 2024-01-04T03..2024-01-04T04 missing\n")
+		}
+	})
+}

@@ -28,7 +28,11 @@ func (p *project) marks(options runner.Options) (lines []string) {
 	}
 	for _, model := range models {
 		for _, s := range model.Stretches {
-			lines = append(lines, fmt.Sprintf("%s %s..%s %+v\n", model.Model, model.Calendar.Name(s.Start), model.Calendar.Name(s.End), s.Mark))
+			var mark any = s.Mark
+			if s.Mark == (runner.Mark{State: s.State, Unrecorded: s.State == runner.Done}) {
+				mark = s.State
+			}
+			lines = append(lines, fmt.Sprintf("%s %s..%s %+v\n", model.Model, model.Calendar.Name(s.Start), model.Calendar.Name(s.End), mark))
 		}
 	}
 	return lines
