@@ -41,9 +41,17 @@ func measureStatus(b *bench) ([]row, error) {
 	if err := b.race(3, status, missing, dbt); err != nil {
 		return nil, err
 	}
+	adopted := &side{name: "status without a ledger", prepare: status.prepare, verify: prints(fmt.Sprintf("%d done\n", threeYears), hourlyModels)}
+	if err = forgetLedger(b); err == nil {
+		err = b.race(3, adopted)
+	}
+	if err != nil {
+		return nil, err
+	}
 	return []row{
 		{"`status`, 200 models with three years of hours", status.time(), "`dbt ls`", dbt.time(), atMost(0.1)},
 		{"`run --missing --dry-run`, the same", missing.time(), "`dbt ls`", dbt.time(), atMost(0.1)},
+		{"`status`, if plain dbt built those years, a row an hour", adopted.time(), "`dbt ls`", dbt.time(), atMost(0.1)},
 		{"A `run` that must make that ledger's summary anew, timed once", duration(summarizing.wall), "`dbt ls`", dbt.time(), target{}},
 	}, nil
 }

@@ -73,3 +73,13 @@ func writeHashes(p *project, file string) error {
 	}
 	return writeFile(file, lines.String())
 }
+
+// forgetLedger leaves the tables as plain dbt would have: with a row in each hour, and no ledger.
+func forgetLedger(b *bench) error {
+	return b.exec("drop table analytics.dbtpart_ledger, analytics.dbtpart_ledger_summary", fmt.Sprintf(`do $$ declare t record; begin
+		for t in select table_name, string_agg(column_name, ', ') as names, string_agg('g.hour', ', ') as hours from information_schema.columns
+			where table_schema = 'analytics' and column_name in ('_partition_hourly', 'impression_at') group by 1 loop
+			execute format('insert into analytics.%%I (%%s) select %%s from generate_series(timestamp %%L, %%L, interval ''1 hour'') as g(hour)',
+				t.table_name, t.names, t.hours, '%s', '%s');
+		end loop; end $$`, hour(0), hour(threeYears-1)), "vacuum analyze")
+}
