@@ -72,3 +72,22 @@ func TestCheckingOneModelKeepsAnotherFromGoingToDbt(t *testing.T) {
 	p.put("target/manifest.json", file)
 	p.call(Run, hours(0, 2)).succeeds().says("dbt compiles unchecked").steps("checked", "done done").steps("unchecked", "done done")
 }
+
+func TestWhichUnpartitionedInputsAreBuilt(t *testing.T) {
+	t.Parallel()
+	p := newLiveProject(t, testdb.DuckDB(t), nil, testproject.Model("staged", eventRows, `"materialized": "table"`),
+		testproject.Model("seen", "select * from {{ ref('staged') }}"), copyOf("m", "seen"),
+		testproject.Model("between", "select * from {{ ref('m') }}", `"materialized": "table"`), copyOf("reader", "between"))
+	p.call(Run, hours(0, 1)).succeeds().steps("staged", "dbt:done").says("does not exist yet")
+	dry := hours(0, 1).but(func(o *Options) { o.DryRun = true })
+	p.call(Run, dry).steps("staged", "").steps("seen", "").steps("between", "planned")
+	p.call(Run, dry, "m").steps("staged", "").steps("seen", "")
+	p.call(Run, dry, "seen+1").steps("staged", "").steps("seen", "planned")
+	p.call(Run, dry, "1+m").steps("seen", "")
+
+	p.setWorth("5", 0)
+	p.call(Run, hours(0, 1), "source:raw.events+3").succeeds().steps("staged", "dbt:done").steps("reader", "")
+	p.has("select sum(worth) from mart.m", "8")
+	p.call(Run, hours(0, 1).but(func(o *Options) { o.Stale = true }), "reader").succeeds().steps("between", "dbt:done")
+	p.has("select sum(worth) from mart.reader", "8")
+}

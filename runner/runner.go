@@ -130,11 +130,11 @@ func (s *session) use(ctx context.Context, project *compiler.Project) (err error
 	project.Rewriter.Execute(s.id, s.liveTables(ctx))
 	s.project = project
 	var problem error
-	s.graph, err = project.Graph(s.Range, func(view *manifest.Node) bool {
-		table, err := s.table(ctx, project.RelationOf(view))
+	s.graph, err = project.Graph(s.Range, compiler.Rebuild{Views: s.FullRefresh, Between: s.Stale, Absent: func(node *manifest.Node) bool {
+		table, err := s.table(ctx, project.RelationOf(node))
 		problem = cmp.Or(problem, err)
-		return table == nil || s.FullRefresh
-	})
+		return table == nil
+	}})
 	return cmp.Or(err, problem)
 }
 

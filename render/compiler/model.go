@@ -84,7 +84,7 @@ type SQL struct {
 // Compile makes a write's SQL, or says why dbt must. An error means that dbt would fail too.
 func (m *Model) Compile(request Request) (*SQL, error) {
 	if m.Partitioned == nil {
-		return &SQL{Route: rewrite.Dbt, Reason: rebuildReasons[m.Role]}, nil
+		return &SQL{Route: rewrite.Dbt, Reason: m.OrderReason}, nil
 	}
 	sql := &SQL{}
 	err := m.compile(request, sql)
@@ -93,11 +93,6 @@ func (m *Model) Compile(request Request) (*SQL, error) {
 		return sql, nil
 	}
 	return sql, err
-}
-
-var rebuildReasons = map[partition.Role]string{
-	partition.RebuiltOnce: "it is not partitioned, and stands between partitioned models",
-	partition.RebuiltEach: "it is not partitioned, and holds the rows of one partition at a time",
 }
 
 // passesLimit tries one window, so that Jinja without end uses up its budget once and not in every partition.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/partition"
@@ -32,7 +33,7 @@ type Graph struct {
 
 // Plan orders the selected models' partitions in a range.
 func (p *Project) Plan(span partition.Range) (*Plan, error) {
-	graph, err := p.Graph(span, nil)
+	graph, err := p.Graph(span, Rebuild{})
 	if err != nil {
 		return nil, err
 	}
@@ -43,17 +44,23 @@ func (p *Project) Plan(span partition.Range) (*Plan, error) {
 	return graph.Plan(windows)
 }
 
-// Graph links the selected models. Absent, which may be nil, tells the views that do not exist yet.
-func (p *Project) Graph(span partition.Range, absent func(*manifest.Node) bool) (*Graph, error) {
+// Graph links the selected models.
+func (p *Project) Graph(span partition.Range, rebuild Rebuild) (*Graph, error) {
 	selected, err := p.Selected()
 	if err = errors.Join(span.Validate(), err); err != nil {
 		return nil, err
 	}
 	g := linker{
 		Graph:    &Graph{Project: p, Range: span, guesses: map[*Model][]string{}},
-		selected: map[*manifest.Node]*Model{}, visited: map[*manifest.Node][]reading{}, absent: absent,
+		selected: map[*manifest.Node]*Model{}, visited: map[*manifest.Node][]reading{}, rebuild: rebuild, roots: p.roots(),
 	}
-	if g.Ranges, err = p.rangesOf(selected, span); err != nil {
+	if rebuild.Absent == nil {
+		g.rebuild.Absent = func(*manifest.Node) bool { return false }
+	}
+	g.firstRun = sync.OnceValue(func() bool {
+		return slices.ContainsFunc(selected, func(model *Model) bool { return g.rebuild.Absent(model.Node) })
+	})
+	if g.Ranges, err = p.rangesOf(selected, inZoneOfRoots(span, selected, g.roots)); err != nil {
 		return nil, err
 	}
 	for _, model := range selected {
@@ -86,7 +93,9 @@ func (p *Plan) StepID(step *partition.Step) string {
 // linker reduces dbt's DAG to the models that have steps.
 type linker struct {
 	*Graph
-	absent   func(*manifest.Node) bool
+	rebuild  Rebuild
+	roots    manifest.Selection
+	firstRun func() bool // of any selected model
 	selected map[*manifest.Node]*Model
 	visited  map[*manifest.Node][]reading
 }
@@ -144,30 +153,6 @@ func (g *linker) input(reader *Model, parent *manifest.Node, read reading) parti
 		g.guesses[reader] = append(g.guesses[reader], parent.Label)
 	}
 	return input
-}
-
-// rebuilt returns the model for an unpartitioned node that must be built for
-// its readers to see the right rows, or nil if it passes them through or is unaffected.
-func (g *linker) rebuilt(node *manifest.Node, inputs []partition.Input) *Model {
-	p := g.Project
-	if _, partitioned := p.folders[node]; node.Kind != "model" || node.IsEphemeral() || partitioned {
-		return nil
-	}
-	model := &Model{Node: node, Role: partition.RebuiltEach, Order: partition.OneAtATime, project: p}
-	holdsOnePartition := func(input partition.Input) bool { return g.Models[input.Model].Role == partition.RebuiltEach }
-	isRebuilt := func(input partition.Input) bool { return g.Models[input.Model].Role != partition.Partitioned }
-	switch {
-	case p.Rewriter.ReadsPartition(p.Reach(node)):
-	case len(inputs) == 0:
-		return nil
-	// On PostgreSQL and Redshift, dbt drops a view along with a table that it rebuilds.
-	case node.Materialized == "view" && !slices.ContainsFunc(inputs, isRebuilt) && (g.absent == nil || !g.absent(node)):
-		return nil
-	case !slices.ContainsFunc(inputs, holdsOnePartition):
-		model.Role = partition.RebuiltOnce
-	}
-	model.OrderReason = rebuildReasons[model.Role]
-	return model
 }
 
 // LastWindow returns the newest partition of a range, for a command that takes just one.

@@ -23,7 +23,7 @@ func (m *Model) Upstream() (upstream []Upstream) {
 				return
 			}
 			seen[node] = true
-			if _, partitioned := m.project.folders[node]; !partitioned {
+			if !m.project.isPartitioned(node) {
 				for _, above := range node.Parents {
 					visit(above)
 				}

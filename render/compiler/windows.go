@@ -39,7 +39,7 @@ func (g *Graph) Windows(horizon Horizon) ([][]partition.Window, error) {
 		// A source or an unpartitioned model has no steps, but `clicks+` still says that its range changed.
 		asked := partition.Window{Start: windows[i][0].Start, End: windows[i][len(windows[i])-1].End}
 		for node, margin := range model.Partitioned.Reads {
-			if _, partitioned := g.Project.folders[node]; down[node] && !partitioned {
+			if down[node] && !g.Project.isPartitioned(node) {
 				readers := []partition.Window{model.Partitioned.Widen(asked, margin.Reversed())}
 				windows[i], _ = model.Partitioned.Extend(windows[i], readers, g.horizonOf(model, horizon))
 			}
@@ -114,6 +114,43 @@ func (p *Project) reachedBy(operator *regexp.Regexp) manifest.Selection {
 	}
 	nodes, _ := p.Select(terms, nil) // Open has already checked them
 	return nodes
+}
+
+var namesOneModel = regexp.MustCompile(`^(?:@|\d*\+)?([\pL\pN_.]+)(?:\+\d*)?$`)
+
+// roots returns the nodes that a selector names, as opposed to those that a tag, a glob or a + takes in.
+func (p *Project) roots() manifest.Selection {
+	roots := manifest.Selection{}
+	for term := range strings.FieldsSeq(strings.Join(p.options.Select, " ")) {
+		if name := namesOneModel.FindStringSubmatch(term); name != nil {
+			for _, node := range p.Nodes {
+				if node.Kind == "model" && (node.Name == name[1] || node.Label == name[1]) {
+					roots[node] = true
+				}
+			}
+		}
+	}
+	return roots
+}
+
+// inZoneOfRoots reads a time without an offset on the clock of the named
+// models, if they share one, so that `hourly+` is one instant for all that it takes in.
+func inZoneOfRoots(span partition.Range, selected []*Model, roots manifest.Selection) partition.Range {
+	var zones []*time.Location
+	for _, model := range selected {
+		if roots[model.Node] {
+			zones = append(zones, model.Partitioned.Location())
+		}
+	}
+	if len(slices.CompactFunc(slices.Clone(zones), func(a, b *time.Location) bool { return a.String() == b.String() })) != 1 {
+		return span
+	}
+	for _, moment := range []**partition.Moment{&span.At, &span.Start, &span.End} {
+		if *moment != nil {
+			*moment = &partition.Moment{Time: (*moment).In(zones[0]), Zoned: true}
+		}
+	}
+	return span
 }
 
 // Reopen opens the project again, with changed options.
