@@ -112,7 +112,7 @@ func (s *session) undone(ctx context.Context, asked [][]partition.Window) ([][]p
 			return nil, lacksTooMany(model)
 		}
 		if extra[i] = split(status.Calendar, spansWhere(status.Stretches, wanted)); !filtered && len(extra[i]) > 0 {
-			s.note(fmt.Sprintf("%s: catching up on %d partitions that earlier runs missed or left open, from %s", model.Label, len(extra[i]), status.Calendar.Name(extra[i][0].Start)))
+			s.note(fmt.Sprintf("%s: catching up on what earlier runs missed or left open: %d from %s", model.Label, len(extra[i]), status.Calendar.Name(extra[i][0].Start)))
 		}
 	}
 	return extra, nil

@@ -115,6 +115,8 @@ func (h *history) apply(model *manifest.Partitioned, e *entry, spans []partition
 			r.plan = e
 		case Done, Empty, Open:
 			r.written, r.writtenBy, r.failure, r.tests, r.testedBy = e, r.plan, nil, e.tests, e.run
+		case refused:
+			r.plan = r.writtenBy
 		case tested:
 			if r.testedBy != e.run {
 				r.tests, r.testedBy = "", e.run

@@ -27,7 +27,7 @@ type State string
 const (
 	Done    State = "done"
 	Empty   State = "empty"
-	Open    State = "open" // it ran before its window closed
+	Open    State = "open" // it ran before its window closed, or while an input was missing
 	Failed  State = "failed"
 	Missing State = "missing" // never stored
 	Skipped State = "skipped" // never stored
@@ -38,6 +38,7 @@ const (
 	planned  State = "planned"  // a run set out to build the window
 	created  State = "created"  // the table was made anew, so earlier rows no longer hold
 	tested   State = "tested"   // tests ran on the window after it was written
+	refused  State = "refused"  // a rerun would have doubled its rows, so it stands as it did before that was planned
 	leased   State = "leased"   // a run may write the model until window_end
 	released State = "released" // and no longer does
 )

@@ -14,6 +14,13 @@ import (
 	"github.com/dbtpart/dbtpart/runner/connection"
 )
 
+// alreadyWritten is the refusal to add a partition's rows again. No retry would fare better.
+type alreadyWritten struct{ error }
+
+func refuseRerun(format string, args ...any) error {
+	return refusal{alreadyWritten{fmt.Errorf(format, args...)}}
+}
+
 // guardRerun is for a strategy that only adds rows.
 func (j *job) guardRerun(ctx context.Context, session connection.Session, sql *compiler.SQL, atomic bool) (string, error) {
 	// Once a partition has strayed, the rows in a window need not be that window's own.
@@ -43,10 +50,10 @@ func (j *job) guardRerun(ctx context.Context, session connection.Session, sql *c
 	case bounded && atomic && j.staged.rows > 0 && sql.Write.Config["incremental_strategy"] != render.Append:
 		return j.column.within(j.step.Window), j.guardReplacement(ctx, session)
 	case bounded:
-		return "", refuse("the table already has rows of this partition, and %s would add them again; nothing was changed: "+
+		return "", refuseRerun("the table already has rows of this partition, and %s would add them again; nothing was changed: "+
 			"use delete+insert with unique_key='%s', or delete them first", strategy, j.column.name)
 	}
-	return "", refuse("this partition has been written before, and %s without a unique_key would add its rows again; nothing was changed: "+
+	return "", refuseRerun("this partition has been written before, and %s without a unique_key would add its rows again; nothing was changed: "+
 		"use delete+insert with the partition column as unique_key", strategy)
 }
 
@@ -63,7 +70,7 @@ func (j *job) guardReplacement(ctx context.Context, session connection.Session) 
 	}
 	rows, err := session.Query(ctx, "select count(*) as row_count from "+j.model.relation.SQL(j.adapter)+" where "+j.column.within(j.step.Window))
 	if found := number(cell(rows, 0)); err == nil && found != recorded {
-		return refuse("the table has %d rows in this window and the ledger knows of %d, so with no unique_key they can be neither kept nor replaced; nothing was changed: "+
+		return refuseRerun("the table has %d rows in this window and the ledger knows of %d, so with no unique_key they can be neither kept nor replaced; nothing was changed: "+
 			"use delete+insert with unique_key='%s', or say that each partition stays in its window with meta.dbtpart.writes: {before: 0, after: 0}", found, recorded, j.column.name)
 	}
 	return err

@@ -100,3 +100,15 @@ func TestAVersion1LedgerIsReadWhole(t *testing.T) {
 		p.leaves("m", func() { p.call(Run, hours(6, 7)).says("format version 99", "upgrade dbtpart") })
 	})
 }
+
+func TestARefusedRerunLeavesNothingOwed(t *testing.T) {
+	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		p := newProject(t, db, hourly("m", hourOfRows, appends))
+		at := func(hour int) Options { return noRange().but(func(o *Options) { o.Range.Now = hourAt(hour) }) }
+		p.call(Run, at(1)).succeeds()
+		p.call(Run, at(1)).steps("m", "failed").says("would add them again")
+		p.call(Retry, noRange()).succeeds().steps("m", "")
+		p.call(Run, at(2)).succeeds().steps("m", "done")
+		p.holds("m", "0|4 1|4")
+	})
+}

@@ -32,6 +32,7 @@ type modelRun struct {
 	relation, ledger render.Relation
 	config           map[string]any
 	windows          []partition.Window // single partitions, even where a step covers several
+	incomplete       []partition.Window // the spans of those that lack an input
 	// byDbt says why dbt runs every step, dbtFirst why it runs them until one succeeds, and dbtLast why it runs the last.
 	byDbt, dbtFirst, dbtLast string
 	hasHooks                 bool
@@ -92,6 +93,9 @@ func (s *session) prepareRun(ctx context.Context, windows [][]partition.Window, 
 		}
 	}
 	if err := r.requireDbt(); err != nil && !s.DryRun {
+		return nil, err
+	}
+	if err := r.findIncomplete(ctx); err != nil {
 		return nil, err
 	}
 	return r, r.readHistory(ctx)

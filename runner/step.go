@@ -236,7 +236,7 @@ func (j *job) changesColumns(sql *compiler.SQL) bool {
 
 func (j *job) stateOf(window partition.Window, rows int64) State {
 	switch {
-	case j.model.Partitioned != nil && window.End.After(earliest(j.Range.Now, j.started)):
+	case j.model.Partitioned != nil && window.End.After(earliest(j.Range.Now, j.started)), window.Within(j.model.incomplete) != nil:
 		return Open
 	case rows == 0:
 		return Empty
@@ -281,7 +281,9 @@ func (j *job) recordFailure(ctx context.Context, cause error) {
 		return
 	}
 	e := j.entryOf(j.model, Failed, j.step.Window)
-	e.started, e.detail, e.tests = j.started, cause.Error(), string(j.tests)
+	if e.started, e.detail, e.tests = j.started, cause.Error(), string(j.tests); errors.As(cause, new(alreadyWritten)) {
+		e.state = refused
+	}
 	// Without this row the window is still planned and unwritten, which a retry treats alike.
 	_ = j.record(ctx, map[render.Relation][]entry{j.model.ledger: {e}})
 }

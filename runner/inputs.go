@@ -1,0 +1,114 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dbtpart/dbtpart/manifest"
+	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/render/compiler"
+)
+
+// findIncomplete notes the planned partitions that read one which is missing, and
+// which the run will not build. They are recorded as open, so that a later run repeats them.
+func (r *run) findIncomplete(ctx context.Context) error {
+	planned := map[*manifest.Partitioned]*modelRun{}
+	for _, m := range r.models {
+		if len(m.windows) > 0 {
+			planned[m.Partitioned] = m
+		}
+	}
+	// unplanned is, for each input, what is read of it and not built now.
+	unplanned := map[*manifest.Partitioned][]partition.Window{}
+	for _, m := range planned {
+		for _, input := range m.Upstream() {
+			var built []partition.Window
+			if parent := planned[input.Partitioned]; parent != nil {
+				built = partition.Merge(parent.windows, 0)
+			}
+			for _, span := range partition.Merge(m.windows, 0) {
+				if gaps := input.Widen(m.Partitioned.Widen(span, input.Margin), partition.Margin{}).Gaps(built); gaps != nil {
+					unplanned[input.Partitioned] = append(unplanned[input.Partitioned], gaps...)
+				}
+			}
+		}
+	}
+	lacking, err := r.lacking(ctx, unplanned, planned)
+	for _, m := range r.models {
+		if len(m.windows) == 0 || len(lacking) == 0 {
+			continue
+		}
+		for _, input := range m.Upstream() {
+			noted := false
+			for _, window := range m.windows {
+				gaps := m.Partitioned.Widen(window, input.Margin).Within(lacking[input.Partitioned])
+				if gaps == nil {
+					continue
+				}
+				// A window that has not closed is open anyway.
+				if m.incomplete = append(m.incomplete, window); !noted && !window.End.After(r.Range.Now) {
+					noted = true
+					r.note(fmt.Sprintf("%s: %s reads %s %s, which has not been built, so it stays open; `dbtpart run --missing` builds both",
+						m.Label, m.Partitioned.Calendar.Name(window.Start), input.Label, input.Calendar.Name(input.Floor(gaps[0].Start))))
+				}
+			}
+		}
+		m.incomplete = partition.Merge(m.incomplete, 0)
+	}
+	return err
+}
+
+// lacking returns the parts of each model's spans that neither the ledger nor the table has.
+// Time before its first partition in the ledger or the plan is not owed.
+func (r *run) lacking(ctx context.Context, spans map[*manifest.Partitioned][]partition.Window, planned map[*manifest.Partitioned]*modelRun) (map[*manifest.Partitioned][]partition.Window, error) {
+	var surveys []*survey
+	for model := range spans {
+		surveys = append(surveys, newSurvey(&compiler.Model{Node: model.Node, Partitioned: model}, false))
+	}
+	if err := r.conduct(ctx, surveys); err != nil {
+		return nil, err
+	}
+	lacking := map[*manifest.Partitioned][]partition.Window{}
+	for _, v := range surveys {
+		model, owed := v.model.Partitioned, partition.Window{End: partition.AllTime.End}
+		table, err := r.table(ctx, r.relationOf(v.model))
+		if err != nil {
+			return nil, err
+		}
+		if m := planned[model]; m != nil {
+			if owed.Start = m.windows[0].Start; m.firstRun {
+				table, v.stretches = nil, nil
+			}
+		}
+		if len(v.stretches) > 0 {
+			owed.Start = earliest(owed.Start, v.stretches[0].Start)
+		}
+		if owed.Start.IsZero() {
+			continue
+		}
+		written := spansWhere(v.stretches, func(mark Mark) bool { return mark.State != Missing && mark.State != Failed })
+		gaps := without(owed.Within(partition.Merge(spans[model], 0)), written)
+		if table != nil && len(gaps) > 0 {
+			column := r.timeColumnOf(model, table)
+			if column == nil {
+				continue // plain dbt may have built them
+			}
+			present, err := r.spansWithRows(ctx, v.model, column, gaps)
+			if err != nil {
+				return nil, err
+			}
+			gaps = without(gaps, present)
+		}
+		if len(gaps) > 0 {
+			lacking[model] = gaps
+		}
+	}
+	return lacking, nil
+}
+
+func without(spans, others []partition.Window) (rest []partition.Window) {
+	for _, span := range spans {
+		rest = append(rest, span.Gaps(others)...)
+	}
+	return rest
+}
