@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/partition"
@@ -48,11 +49,14 @@ func (r *run) findIncomplete(ctx context.Context) error {
 				// A window that has not closed is open anyway.
 				if m.incomplete = append(m.incomplete, window); !noted && !window.End.After(r.Range.Now) {
 					noted = true
-					r.note(fmt.Sprintf("%s: %s reads %s %s, which has not been built, so it stays open; `dbtpart run --missing` builds both",
+					r.note(fmt.Sprintf("%s: %s reads %s %s, which is missing or incomplete, so it stays open; `dbtpart run --missing` builds both",
 						m.Label, m.Partitioned.Calendar.Name(window.Start), input.Label, input.Calendar.Name(input.Floor(gaps[0].Start))))
 				}
 			}
 		}
+		// Its readers come later in the plan, and lack the same rows.
+		closed := slices.DeleteFunc(slices.Clone(m.incomplete), func(window partition.Window) bool { return window.End.After(r.Range.Now) })
+		lacking[m.Partitioned] = partition.Merge(append(closed, lacking[m.Partitioned]...), 0)
 		m.incomplete = partition.Merge(m.incomplete, 0)
 	}
 	return err

@@ -73,27 +73,30 @@ func TestLocalWeeksStartOnTheirDay(t *testing.T) {
 	expect(t, "hours in each", db.Rows("select count(*) from built.by_date group by day order by day"), "168", "167")
 }
 
-func hoursUnderLocalDays(t *testing.T) *project {
+func hoursUnderLocalDays(t *testing.T, more ...model) *project {
 	db := testdb.DuckDB(t)
 	loadEvents(db, "timestamp", "2024-01-01 00:10:00", 24*5, "1 hour")
-	return newProject(t, db, sumOf("hourly", "hour", "events"), model{
+	return newProject(t, db, append(more, sumOf("hourly", "hour", "events"), model{
 		name: "daily", parents: []string{"hourly"},
 		meta: object{"grain": "day", "timezone": "America/New_York", "vars": object{"lo": "{start:%Y-%m-%d %H:%M:%S%z}", "hi": "{end:%Y-%m-%d %H:%M:%S%z}"}},
 		sql: `select cast('{{ var("lo")[:10] }}' as date) as "at", cast(sum(worth) as bigint) as worth from {{ ref('hourly') }}
 			where "at" >= timestamptz '{{ var("lo") }}' and "at" < timestamptz '{{ var("hi") }}'`,
-	})
+	})...)
 }
 
 func TestADayBuiltWithoutAllItsHoursStaysOpenUntilTheyAreThere(t *testing.T) {
-	p := hoursUnderLocalDays(t)
+	copied := sumOf("copied", "day", "daily")
+	copied.meta["timezone"] = "America/New_York"
+	p := hoursUnderLocalDays(t, copied)
 	const days = `select worth from built.daily order by "at"`
 	// The hours end at midnight in UTC, five hours before the last local day does.
 	r := p.run(between("2024-01-01", "2024-01-03"))
-	expect(t, "notes", r.notes, "daily: 2024-01-02 reads hourly 2024-01-03T00, which has not been built, so it stays open; `dbtpart run --missing` builds both")
+	expect(t, "notes", r.notes[:1], "daily: 2024-01-02 reads hourly 2024-01-03T00, which is missing or incomplete, so it stays open; `dbtpart run --missing` builds both")
 	expect(t, "days", p.db.Rows(days), "24", "19")
 	later := asOf("2024-01-04T06")
 	isOpen := func(s runner.PartitionStatus) bool { return s.State == runner.Open }
 	expect(t, "open", partitionsWhere(p.status(later, "daily"), isOpen), "2024-01-02")
+	expect(t, "open downstream", partitionsWhere(p.status(later, "copied"), isOpen), "2024-01-02")
 	p.run(only("2024-01-02"), "daily")
 	expect(t, "open after a run of the day alone", partitionsWhere(p.status(later, "daily"), isOpen), "2024-01-02")
 
