@@ -135,9 +135,9 @@ func (p *Project) describe(model *Partitioned) error {
 		return err
 	}
 	if err = p.bindVars(model, declared); err == nil {
-		err = requireDistinctValues(model)
+		err = cmp.Or(p.refuseMisspeltInputs(model), requireDistinctValues(model))
 	}
-	return errors.Join(err, resolveReads(model, declared), resolveBatchable(model, declared))
+	return errors.Join(err, resolveReads(model, declared), resolveBatchable(model, declared), p.checkTestMeta(model.Node))
 }
 
 func resolveBatchable(model *Partitioned, declared meta) error {
@@ -149,14 +149,27 @@ func resolveBatchable(model *Partitioned, declared meta) error {
 	return nil
 }
 
-// requireDistinctValues refuses vars under which neighbouring partitions would be the same write.
+// requireDistinctValues refuses vars under which two partitions would be the same write.
 func requireDistinctValues(model *Partitioned) error {
-	bindings := slices.Concat(model.Vars, model.Env)
-	if model.Microbatch || slices.ContainsFunc(bindings, func(b Binding) bool { return b.Format.TellsApart(model.Calendar) }) {
+	if model.Microbatch {
 		return nil
 	}
-	return fmt.Errorf("its grain is %s, but %s is %s, the same from one %[1]s to the next; declare a coarser meta.dbtpart.grain or a finer format",
-		model.Grain, bindings[0].Name, bindings[0].Format)
+	bindings := slices.Concat(model.Vars, model.Env)
+	var formats []partition.Format
+	for _, binding := range bindings {
+		formats = append(formats, binding.Format)
+	}
+	together := partition.Join(formats...)
+	if !together.TellsApart(model.Calendar) {
+		return fmt.Errorf("its grain is %s, but %s is %s, the same from one %[1]s to the next; declare a coarser meta.dbtpart.grain or a finer format",
+			model.Grain, bindings[0].Name, bindings[0].Format)
+	}
+	if first, second, repeats := together.Repeats(model.Calendar); repeats {
+		usual := partition.DefaultFormat(model.Grain)
+		return fmt.Errorf("%s gives %q for both %s and %s; declare a format that names one %s, such as %s",
+			together, together.Spell(first), usual.Spell(first), usual.Spell(second), model.Grain, usual)
+	}
+	return nil
 }
 
 // Reschedule takes a microbatch's lookback and begin from config() as it comes

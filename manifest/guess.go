@@ -33,9 +33,13 @@ var (
 	wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+|\d+`)
 	edgeWords   = map[string]string{
 		"start": "start", "begin": "start", "from": "start", "min": "start", "since": "start", "lower": "start", "first": "start",
+		"after": "start", "low": "start", "lo": "start", "earliest": "start", "starting": "start", "oldest": "start",
+		"before": "end", "high": "end", "hi": "end", "ending": "end", "thru": "end", "till": "end", "til": "end", "upto": "end", "finish": "end",
 		"end": "end", "to": "end", "max": "end", "until": "end", "upper": "end", "last": "end", "stop": "end", "next": "end", "through": "end",
 	}
 	timeWords = strings.Fields("date datetime day ds dt hour month partition time timestamp ts week year ymd yyyymmdd interval window period")
+	// placeholders are defaults that only let dbt parse.
+	placeholders = strings.Fields("none null nil na n/a unset undefined unknown missing default dummy placeholder today yesterday now latest")
 	// schedulerWords say how a run is called, where other words say what a constant is for.
 	schedulerWords = strings.Fields(`airflow argo as at base batch business calc current dag dagster data dbt etl event exec execution
 		filter incremental ingest ingestion job key load logical nodash of prefect process processing range ref reference report reporting
@@ -51,6 +55,13 @@ func wordsOf(name string) (words []string) {
 		words = append(words, word)
 	}
 	return words
+}
+
+func edgeOf(words []string) (edge string) {
+	for _, word := range words {
+		edge = cmp.Or(edge, edgeWords[word])
+	}
+	return edge
 }
 
 func (in *timeInput) has(words ...string) bool {
@@ -100,7 +111,8 @@ func (in *timeInput) namesPartition(all []*timeInput) bool {
 	switch {
 	case in.name == DefaultVar || (in.given && isTime && len(in.example) > len("2022")):
 		return true
-	case in.example != "" && !isTime && in.calendarField(all) == "":
+	// One end of a range of dates is a date, whatever its default.
+	case in.example != "" && !isTime && in.calendarField(all) == "" && (!paired || !in.has("date", "datetime", "ds", "dt", "timestamp", "ts")):
 		return false
 	case !generic:
 		return paired && !in.preset && in.has(timeWords...)
@@ -150,9 +162,7 @@ func (in *timeInput) noteUse(model *Node, reach *Reach) {
 
 func (p *Project) newTimeInput(home string, reach *Reach, name string, isEnv bool) *timeInput {
 	in := &timeInput{name: name, words: wordsOf(name), readers: Selection{}}
-	for _, word := range in.words {
-		in.edge = cmp.Or(in.edge, edgeWords[word])
-	}
+	in.edge = edgeOf(in.words)
 	var given, preset jinja.Value
 	if !isEnv {
 		given = at(p.CommandVars, name)
@@ -162,7 +172,7 @@ func (p *Project) newTimeInput(home string, reach *Reach, name string, isEnv boo
 		}
 	}
 	for _, value := range []jinja.Value{given, preset, reach.defaults[name]} {
-		if value != nil && value != jinja.None && in.example == "" && !HasJinja(text(value)) {
+		if value != nil && value != jinja.None && in.example == "" && !HasJinja(text(value)) && !slices.Contains(placeholders, strings.ToLower(text(value))) {
 			in.example, _ = jinja.ToStr(value)
 			in.given, in.preset = value == given, value != given && in.example != ""
 		}

@@ -106,6 +106,12 @@ func TestDetection(t *testing.T) {
 		{readsVar, meta(`"grain": "week", "week_start": "mon"`), "not a day of the week"},
 		{readsVar, meta(`"grain": "day", "reads": {"clicks": {"before": 1}}`), "not a model or source that it reads"},
 		{"select 1", meta(`"grain": "hour", "vars": {"ds": "{start:%Y-%m-%d}"}`), "the same from one hour to the next"},
+		{"select 1", meta(`"grain": "day", "vars": {"ds": "{start:%Y-%M-%d}"}`), "the month is %m"},
+		{"select 1", meta(`"grain": "day", "vars": {"ds": "{start:YYYY-MM-DD}"}`), "a format is strftime's"},
+		{"select 1", meta(`"grain": "day", "vars": {"y": "{start:%Y}", "d": "{start:%d}"}`), "for both 2022-01-15 and 2022-02-15"},
+		{"select 1", meta(`"grain": "hour", "vars": {"h": "{start:%Y-%m-%d %I}"}`), "for both 2022-01-15T00:00 and 2022-01-15T12:00"},
+		{"select 1", meta(`"grain": "hour", "timezone": "America/New_York", "vars": {"d": "{start:%m%d}", "h": "{start:%H}"}`), "hour  [{d "},
+		{"select 1", meta(`"grain": "week", "vars": {"w": "{start:%G-W%V}"}`), "week  [{w "},
 		{"select 1", testproject.Microbatch + `, "meta": {"dbtpart": {"grain": "hour"}}`, "by its batch_size"},
 	} {
 		project := open(t, testproject.Write(t, nil, testproject.Model("m", c.sql, c.config),

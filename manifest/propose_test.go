@@ -36,6 +36,10 @@ func TestProposals(t *testing.T) {
 		{name: "both ends of any range", sql: "{{ var('backfill_start_date') }} {{ var('backfill_end_date') }}", want: `backfill_start_date: "` + day},
 		{name: "through a view", sql: "{{ ref('staged') }}", want: `load_date: "` + day},
 		{name: "constants beside it", sql: "{{ var('run_date') }} {{ var('feed_start_date') }} {{ var('lookback_days') }}", want: `vars: run_date: "` + day + `" $`},
+		{name: "a placeholder in a hook", sql: halfOpen, config: `"pre-hook": [{"sql": "{{ var('start_date', 'none') }}"}]`, want: `start_date: "` + day + `" end_date`},
+		{name: "a spelling beside a placeholder", sql: "{{ var('ds', '20221216') }} {{ var('ds', 'none') }}", want: `ds: "{start:%Y%m%d}"`},
+		{name: "a default in SQL", sql: "{{ var('start_date', 'current_date - 7') }} {{ var('end_date') }}", want: `start_date: "` + day + `" end_date`},
+		{name: "from and thru", sql: "where d between '{{ var('from_day', '2022-12-16') }}' and '{{ var('thru_day', '2022-12-16') }}'", want: `from_day: "` + day + `" thru_day: "{last`},
 
 		{name: "where the data begins", sql: "{{ var('start_date') }}", preset: "start_date: '2020-01-01'", want: "none"},
 		{name: "how far back to go", sql: "where d >= '{{ var('backfill_date', none) }}'", want: "none"},

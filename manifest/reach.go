@@ -22,17 +22,17 @@ type Reach struct {
 	// ConfigCalls counts the places that may call config() or config.set().
 	ConfigCalls int
 
+	computed bool                   // a var's name is not a constant
 	sources  []string               // of everything walked
 	defaults map[string]jinja.Value // the constant ones of var() and env_var()
 }
 
 type reachWalk struct {
 	*Reach
-	project  *Project
-	node     *Node
-	own      bool // walking the node's own SELECT
-	seen     map[any]bool
-	computed bool // a var's name is not a constant
+	project *Project
+	node    *Node
+	own     bool // walking the node's own SELECT
+	seen    map[any]bool
 }
 
 // Reach walks a node without evaluating it.
@@ -174,7 +174,10 @@ func (w *reachWalk) follow(use jinja.Use, reads bool) {
 		if w.defaults == nil {
 			w.defaults = map[string]jinja.Value{}
 		}
-		w.defaults[first] = use.Args[1]
+		// One with digits shows more of the spelling than a 'none' elsewhere does.
+		if known := w.defaults[first]; known == nil || !strings.ContainsAny(text(known), "0123456789") {
+			w.defaults[first] = use.Args[1]
+		}
 	}
 	macros := w.project.Macros
 	switch path[0] {

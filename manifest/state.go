@@ -116,16 +116,26 @@ func (n *Node) Rename(path [3]string, rendered string) {
 // dbtFolders maps each setting that names folders which dbt parses to its default.
 var dbtFolders = map[string]string{
 	"model-paths": "models", "macro-paths": "macros", "snapshot-paths": "snapshots", "test-paths": "tests",
-	"analysis-paths": "analyses", "function-paths": "functions",
+	"analysis-paths": "analyses", "function-paths": "functions", "seed-paths": "seeds", "packages-install-path": "dbt_packages",
 }
 
-// Parses reports whether dbt would take the SQL files under a folder for part of the project.
+// realFolder returns a folder's absolute path, without links and with a separator at its end. It need not exist.
+func realFolder(folder string) string {
+	folder, _ = filepath.Abs(folder)
+	if target, err := filepath.EvalSymlinks(folder); err == nil {
+		folder = target
+	} else if parent := filepath.Dir(folder); parent != folder {
+		folder = realFolder(parent) + filepath.Base(folder)
+	}
+	return strings.TrimSuffix(folder, string(filepath.Separator)) + string(filepath.Separator)
+}
+
+// Parses reports whether a folder is inside or above one that dbt parses.
 func (p *Project) Parses(folder string) bool {
-	root, errRoot := filepath.Abs(p.Dir)
-	inner, errInner := filepath.Abs(folder)
-	if p.Dir == "" || errRoot != nil || errInner != nil {
+	if p.Dir == "" {
 		return false
 	}
+	folder = realFolder(folder)
 	for key, usual := range dbtFolders {
 		names := []string{usual}
 		if listed, _ := p.renderSetting(at(p.settings, key), false); len(listOf(listed)) > 0 {
@@ -133,9 +143,14 @@ func (p *Project) Parses(folder string) bool {
 			for _, name := range listOf(listed) {
 				names = append(names, text(name))
 			}
+		} else if text(listed) != "" {
+			names = []string{text(listed)}
 		}
 		for _, name := range names {
-			if strings.HasPrefix(inner+string(filepath.Separator), filepath.Join(root, name)+string(filepath.Separator)) {
+			if !filepath.IsAbs(name) {
+				name = filepath.Join(p.Dir, name)
+			}
+			if parsed := realFolder(name); strings.HasPrefix(folder, parsed) || strings.HasPrefix(parsed, folder) {
 				return true
 			}
 		}

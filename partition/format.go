@@ -3,6 +3,7 @@ package partition
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,8 @@ func defaultLayout(grain Grain) string {
 	return "%Y-%m-%d"
 }
 
+var minutesForMonth = regexp.MustCompile(`%[Yy][-/._]?%M|%M[-/._]?(%d[-/._]?)?%[Yy]`)
+
 // ParseFormat reads a format for a model of the given grain.
 func ParseFormat(source string, grain Grain) (Format, error) {
 	format := Format{source: source}
@@ -55,6 +58,12 @@ func ParseFormat(source string, grain Grain) (Format, error) {
 		}
 		if layout == "" {
 			layout = defaultLayout(grain)
+		}
+		if !strings.Contains(layout, "%") {
+			return format, fmt.Errorf("%q has no %% directive; a format is strftime's, as in {start:%%Y-%%m-%%d}", source)
+		}
+		if minutesForMonth.MatchString(layout) {
+			return format, fmt.Errorf("%q has %%M, the minute, beside the year; the month is %%m", source)
 		}
 		// timefmt copies a directive that it does not know.
 		if strings.Contains(timefmt.Format(time.Time{}, strings.ReplaceAll(layout, "%%", "")), "%") {
@@ -144,6 +153,23 @@ func (f Format) NamesStart() bool {
 func (f Format) TellsApart(c Calendar) bool {
 	w := c.At(time.Date(2022, time.June, 15, 10, 0, 0, 0, time.UTC))
 	return f.Spell(w) != f.Spell(c.At(w.End))
+}
+
+// Repeats looks for two partitions of c, within a year, that get the same value.
+func (f Format) Repeats(c Calendar) (first, second Window, found bool) {
+	c.Zone = nil // a clock that is set back repeats an hour under any format
+	if f.Identifies(c) {
+		return first, second, false
+	}
+	seen := map[string]Window{}
+	for w := c.At(time.Date(2022, time.January, 15, 0, 0, 0, 0, time.UTC)); w.End.Year() < 2023; w = c.At(w.End) {
+		value := f.Spell(w)
+		if earlier, taken := seen[value]; taken {
+			return earlier, w, true
+		}
+		seen[value] = w
+	}
+	return first, second, false
 }
 
 // ErrNotATime is InferFormat's answer for a value such as "" or "latest".

@@ -88,6 +88,9 @@ func scanTime(text string) (typedTime, error) {
 				typed.fields = append(typed.fields, field{letter, at[2*i], at[2*i+1]})
 			}
 		}
+		if year := typed.number("Y", 0); len(typed.text) == len("YYMMDD") && len(typed.get("m")) == 2 && (year <= 1912 || year >= 2100) {
+			return typed, fmt.Errorf("%q is ambiguous: write the year in full, as in 20%s-%s-%s", text, typed.text[:2], typed.text[2:4], typed.text[4:])
+		}
 		if typed.fields[0].letter != "a" {
 			return typed, nil
 		}

@@ -38,6 +38,7 @@ func TestATypedTimeIsReadAndItsSpellingAdopted(t *testing.T) {
 func TestParseMoment(t *testing.T) {
 	for text, want := range map[string]string{
 		" 2022-1-6 7:05 ": "2022-01-06T07:05:00Z", "２０２２－１２－１６": "2022-12-16T00:00:00Z", "16/12/2022": "2022-12-16T00:00:00Z",
+		"202603": "2026-03-01T00:00:00Z", "199912": "1999-12-01T00:00:00Z",
 		"12/16/2022 10:00": "2022-12-16T10:00:00Z", "2022-12-16T10:00:00+09:00": "2022-12-16T01:00:00Z", "2022-12-16 10:00-0330": "2022-12-16T13:30:00Z",
 	} {
 		if got := moment(t, text).Time.UTC().Format(time.RFC3339); got != want {
@@ -46,6 +47,7 @@ func TestParseMoment(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"01/02/2022": "write 2022-01-02 or 2022-02-01", "2023-02-29": "not on the calendar", "2022-12-16T24": "not on the calendar", "0000": "not on the calendar",
+		"260302": "as in 2026-03-02", "190302": "ambiguous",
 		"": "not a time", "yesterday": "not a time", "22-12-16": "not a time", "2022-12-16 10:00 JST": "not a time", "2022-12-16 10:00 PM": "not a time",
 	} {
 		if _, err := ParseMoment(text); err == nil || !strings.Contains(err.Error(), want) {

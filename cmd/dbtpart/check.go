@@ -42,6 +42,7 @@ func runCheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	printHints(c, project)
 	report, err := check.Run(project)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -12,9 +13,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/render/compiler"
 	"github.com/dbtpart/dbtpart/render/tree"
+	"github.com/dbtpart/dbtpart/rewrite"
 )
 
 func compileCommand() *cli.Command {
@@ -46,6 +49,9 @@ func compile(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if out := c.String("out"); out != "" && project.Parses(out) {
+		return fmt.Errorf("--out %s is inside or above a folder that dbt parses; name a folder of its own, such as target/dbtpart", out)
+	}
 	// From here on, nearly all that is allocated is garbage at once. The ballast is never
 	// touched, so it takes no memory; it keeps a small heap from being collected after every few files.
 	debug.SetGCPercent(50)
@@ -70,6 +76,8 @@ func compile(c *cli.Context) (err error) {
 	if err := printCompiled(c, plan, report, out); err != nil {
 		return err
 	}
+	noteTarget(c.App.ErrWriter, project)
+	noteVars(c.App.ErrWriter, plan, report)
 	since, err := plan.ExpectRun(report, start)
 	if err == nil && !since.IsZero() {
 		note := ""
@@ -85,7 +93,7 @@ func sinceFlags() []cli.Flag {
 	const category = "Tests:"
 	return []cli.Flag{
 		&cli.StringFlag{Name: "since", Category: category, Usage: "scope tests to the rows stamped since `TIME`", DefaultText: "the start of the run"},
-		&cli.DurationFlag{Name: "test-window", Category: category, Usage: "the same, since `DURATION` before this call, such as 1h", DefaultText: "0s"},
+		&cli.GenericFlag{Name: "test-window", Category: category, Value: &duration{}, Usage: "the same, since `DURATION` before this call, such as 1h or 2d", DefaultText: "0s"},
 	}
 }
 
@@ -94,7 +102,10 @@ const boundLayout = "2006-01-02T15:04Z07:00"
 // readRunStart reads the real clock: --as-of moves the partitions, and not the time at which rows are stamped.
 func readRunStart(c *cli.Context) (compiler.RunStart, error) {
 	now := time.Now()
-	start := compiler.RunStart{Now: now, Since: now.Add(-c.Duration("test-window")), Given: c.IsSet("since") || c.IsSet("test-window")}
+	start := compiler.RunStart{Now: now, Since: now, Given: c.IsSet("since") || c.IsSet("test-window")}
+	if window, ok := c.Generic("test-window").(*duration); ok {
+		start.Since = now.Add(-window.Duration)
+	}
 	if c.IsSet("since") {
 		if c.IsSet("test-window") {
 			return start, errors.New("--since and --test-window both say when the run began; give one")
@@ -133,6 +144,45 @@ func printCompiled(c *cli.Context, plan *compiler.Plan, report *compiler.Report,
 	if err := printTable(c.App.Writer, rows); err != nil {
 		return err
 	}
+	if target := plan.Project.Rewriter.Target.Name; target != "" {
+		out += ", for the target " + target
+	}
 	_, err := fmt.Fprintf(c.App.Writer, "\nWrote %s of %s to %s\n", count(len(plan.Steps), "partition"), count(len(plan.Models), "model"), out)
 	return err
+}
+
+// noteTarget speaks up when the target is neither the one that was asked for nor the usual one.
+func noteTarget(out io.Writer, project *compiler.Project) {
+	target, profile := project.Rewriter.Target.Name, project.Profile
+	if project.Options.Target == "" && target != "" && profile != nil && profile.Default != "" && target != profile.Default {
+		fmt.Fprintf(out, "The target is %s, as in dbt's last call. For the profile's default, %s, run `%s` first\n",
+			target, profile.Default, project.Rewriter.ParseCommand(profile.Default).Scrubbed())
+	}
+}
+
+// noteVars shows how to call dbt for the var-driven models that were compiled for one partition.
+func noteVars(out io.Writer, plan *compiler.Plan, report *compiler.Report) {
+	var commands []rewrite.Command
+	takers := map[string][]*manifest.Node{}
+	for i, model := range plan.Models {
+		if model.Partitioned == nil || model.Partitioned.Microbatch || report.Counts[i] != 1 {
+			continue
+		}
+		command := plan.Project.Rewriter.Command([]string{"run"}, model.Partitioned, plan.Spans[i]).Scrubbed()
+		key := command.String()
+		if takers[key] == nil {
+			commands = append(commands, command)
+		}
+		takers[key] = append(takers[key], model.Node)
+	}
+	for _, command := range commands {
+		models := takers[command.String()]
+		if len(commands) > 1 { // these vars would give the other models another partition
+			command.Args = append(command.Args, "--select")
+			for _, model := range models {
+				command.Args = append(command.Args, model.Label)
+			}
+		}
+		fmt.Fprintf(out, "For %s, give dbt test the same vars as dbt run, or tests stay whole:\n  %s\n", someLabels(models), command)
+	}
 }

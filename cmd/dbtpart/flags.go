@@ -111,7 +111,16 @@ func openProject(c *cli.Context) (*compiler.Project, partition.Range, error) {
 		},
 		Select: c.StringSlice("select"), Exclude: c.StringSlice("exclude"), Now: span.Now,
 	})
+	if err == nil {
+		printHints(c, project)
+	}
 	return project, span, err
+}
+
+func printHints(c *cli.Context, project *compiler.Project) {
+	for _, hint := range project.MisspeltMeta() {
+		fmt.Fprintln(c.App.ErrWriter, hint)
+	}
 }
 
 // outputFlag offers formats, of which the first is the default.

@@ -61,17 +61,22 @@ func list(c *cli.Context) error {
 	return errors.Join(problems, printTable(c.App.Writer, rows), printTests(c.App.Writer, models))
 }
 
+// someLabels names the first few models, and counts the rest.
+func someLabels(models []*manifest.Node) string {
+	const mostNames = 3
+	var names []string
+	for _, model := range models[:min(len(models), mostNames)] {
+		names = append(names, model.Label)
+	}
+	if others := len(models) - mostNames; others > 0 {
+		names[mostNames-1] += fmt.Sprintf(" and %d more", others)
+	}
+	return strings.Join(names, ", ")
+}
+
 func printProposal(out io.Writer, proposal *manifest.Proposal) {
 	if proposal == nil {
 		return
-	}
-	const mostNames = 3
-	var names []string
-	for _, model := range proposal.Models[:min(len(proposal.Models), mostNames)] {
-		names = append(names, model.Label)
-	}
-	if others := len(proposal.Models) - mostNames; others > 0 {
-		names[mostNames-1] += fmt.Sprintf(" and %d more", others)
 	}
 	fmt.Fprintf(out, `
 What looks like a partition is read by %s: %s.
@@ -79,7 +84,7 @@ To have dbtpart take them, paste this under "models:" in dbt_project.yml, and ru
 
 %s
 It is a guess: match it to what your scheduler passes. {end} is the next partition's start, and {last} this one's last instant.
-`, count(len(proposal.Models), "incremental model"), strings.Join(names, ", "), proposal.YAML())
+`, count(len(proposal.Models), "incremental model"), someLabels(proposal.Models), proposal.YAML())
 }
 
 func printTests(out io.Writer, models []compiler.Description) error {

@@ -108,6 +108,7 @@ func TestRules(t *testing.T) {
 		"date under days":   {model: batches("select id, date(seen) as at from {{ source('raw', 'log') }}")},
 
 		"clock in a call":               {model: batches(log + "\nwhere date_trunc('day', at) > date_add(current_date, -1) -- want wall-clock")},
+		"clock on a column handed on":   {model: hourly("select id from {{ ref('handed_on') }} where h = " + partitionVar + "\nand at > current_date - 3 -- want wall-clock")},
 		"clock in a join":               {model: batches("with l as (" + log + ") select id from l join t on (l.at > now() - interval '1 day') -- want wall-clock")},
 		"clock as the end of a between": {model: hourly("select id from t where _partition_hourly between " + partitionVar + " and now()")},
 		"clock as its start":            {model: hourly("select id from t\nwhere _partition_hourly between now() and " + partitionVar + " -- want wall-clock")},
@@ -120,7 +121,7 @@ func TestRules(t *testing.T) {
 		"unbalanced and odd":            {model: batches(log + " where )) at > (( and between as date) as at 'open")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := testproject.Write(t, c.files, c.model, testproject.Source("log", `"event_time": "at"`), testproject.Model("staged", own),
+			dir := testproject.Write(t, c.files, c.model, testproject.Source("log", `"event_time": "at"`), testproject.Model("staged", own), testproject.Model("handed_on", log),
 				testproject.Model("dimension", own, testproject.Hourly, `"incremental_strategy": "merge", "unique_key": "id", "meta": {"dbtpart": {"grain": "hour"}}`),
 				testproject.Model("parent", own, testproject.Hourly, `"incremental_strategy": "merge"`))
 			if c.adapter != "" {

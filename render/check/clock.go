@@ -76,11 +76,10 @@ func (q *query) clockFilters(columns []string, isClock func(int) bool) (found []
 // checkClock reports a partition whose rows hang on when it is built.
 func (s *subject) checkClock(sql *modelSQL) {
 	columns := []string{strings.ToLower(s.Partitioned.Column)}
-	for _, reader := range s.inlined() {
-		for _, parent := range reader.Parents {
-			if columns = append(columns, strings.ToLower(parent.EventTime())); s.partitioned[parent] != nil {
-				columns = append(columns, strings.ToLower(s.partitioned[parent].Column))
-			}
+	// A time column keeps its name through the models that hand it on.
+	for _, ancestor := range manifest.Ancestors(s.Node) {
+		if columns = append(columns, strings.ToLower(ancestor.EventTime())); s.partitioned[ancestor] != nil {
+			columns = append(columns, strings.ToLower(s.partitioned[ancestor].Column))
 		}
 	}
 	if sql.known && len(sql.query.varying) == 0 {

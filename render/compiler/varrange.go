@@ -16,6 +16,9 @@ import (
 func (p *Project) rangesOf(models []*Model, span partition.Range) (map[*Model]partition.Range, error) {
 	named := map[*manifest.Partitioned]partition.Range{}
 	shared, sharedGrain := span, partition.Grain("")
+	if err := p.RefuseMisspeltVars(p.Partitioned); err != nil {
+		return nil, err
+	}
 	var incomplete error
 	for _, model := range p.Partitioned {
 		if p.UserVars == nil || span.At != nil || span.Start != nil || span.End != nil || model.Err != nil {
