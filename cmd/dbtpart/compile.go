@@ -165,8 +165,10 @@ func noteVars(out io.Writer, plan *compiler.Plan, report *compiler.Report) {
 	var commands []rewrite.Command
 	takers := map[string][]*manifest.Node{}
 	for i, model := range plan.Models {
-		if model.Partitioned == nil || model.Partitioned.Microbatch || report.Counts[i] != 1 {
+		if model.Partitioned == nil || model.Partitioned.Microbatch || report.Counts[i] == 0 {
 			continue
+		} else if report.Counts[i] > 1 {
+			return // one call of dbt cannot run a backfill
 		}
 		command := plan.Project.Rewriter.Command([]string{"run"}, model.Partitioned, plan.Spans[i]).Scrubbed()
 		key := command.String()

@@ -171,6 +171,6 @@ func (e varEvidence) notes(current *side) []string {
 	if len(unknown) == 0 {
 		return nil
 	}
-	return []string{"The state has no dbt_project.yml, and no compiled SQL that shows its value of " + someOf(slices.Sorted(maps.Keys(unknown))) +
+	return []string{"The state has no dbt_project.yml of its own, and no compiled SQL that shows its value of " + someOf(slices.Sorted(maps.Keys(unknown))) +
 		", so a changed var default would not show. Copy its dbt_project.yml beside its manifest.json."}
 }
