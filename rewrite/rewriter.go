@@ -117,7 +117,11 @@ func (r *Rewriter) asGiven(name, text string) jinja.Value {
 	return jinja.Str(text)
 }
 
-// commandVar returns a var of the command line, unless it holds a secret.
+// CommandVar returns a var of the command line, or nil. One that holds a secret is withheld.
+func (r *Rewriter) CommandVar(name string) jinja.Value {
+	return commandVar(r.Project.CommandVars, name)
+}
+
 func commandVar(vars *jinja.Dict, name string) jinja.Value {
 	value, ok := vars.GetStr(name)
 	if !ok {
@@ -139,7 +143,7 @@ func (r *Rewriter) inputsAt(model *manifest.Partitioned, window partition.Window
 			if value, ok := valueAt(r.vars, model.Vars, name, window); ok {
 				return r.asGiven(name, value)
 			}
-			return commandVar(r.Project.CommandVars, name)
+			return r.CommandVar(name)
 		},
 		Env: func(name string) (string, bool) {
 			if value, ok := valueAt(r.env, model.Env, name, window); ok {

@@ -128,14 +128,7 @@ func (s *session) hookInputs(ctx context.Context, kind, command string, models [
 				}
 				return unknown("the var " + name + ", which has no single value in this call")
 			}
-			value, ok := s.project.CommandVars.GetStr(name)
-			if !ok {
-				return nil
-			}
-			if text, _ := jinja.ToStr(value); strings.Contains(manifest.Scrub(text), manifest.Masked) {
-				return dbtcontext.Withheld{}
-			}
-			return value
+			return rewriter.CommandVar(name)
 		},
 		Env: func(name string) (string, bool) {
 			if value, ok := soleValue(models, name); ok {
