@@ -35,31 +35,40 @@ func (r *run) findIncomplete(ctx context.Context) error {
 		}
 	}
 	lacking, err := r.lacking(ctx, unplanned, planned)
+	if err != nil || len(lacking) == 0 {
+		return err
+	}
 	for _, m := range r.models {
-		if len(m.windows) == 0 || len(lacking) == 0 {
+		if len(m.windows) == 0 {
 			continue
 		}
+		var incomplete []partition.Window
 		for _, input := range m.Upstream() {
-			noted := false
-			for _, window := range m.windows {
-				gaps := m.Partitioned.Widen(window, input.Margin).Within(lacking[input.Partitioned])
-				if gaps == nil {
-					continue
-				}
-				// A window that has not closed is open anyway.
-				if m.incomplete = append(m.incomplete, window); !noted && !window.End.After(r.Range.Now) {
-					noted = true
-					r.note(fmt.Sprintf("%s: %s reads %s %s, which is missing or incomplete, so it stays open; `dbtpart run --missing` builds both",
-						m.Label, m.Partitioned.Calendar.Name(window.Start), input.Label, input.Calendar.Name(input.Floor(gaps[0].Start))))
-				}
-			}
+			incomplete = append(incomplete, r.readersOf(m, input, lacking[input.Partitioned])...)
 		}
+		m.incomplete = partition.Merge(incomplete, 0)
 		// Its readers come later in the plan, and lack the same rows.
-		closed := slices.DeleteFunc(slices.Clone(m.incomplete), func(window partition.Window) bool { return window.End.After(r.Range.Now) })
+		closed := slices.DeleteFunc(incomplete, func(window partition.Window) bool { return window.End.After(r.Range.Now) })
 		lacking[m.Partitioned] = partition.Merge(append(closed, lacking[m.Partitioned]...), 0)
-		m.incomplete = partition.Merge(m.incomplete, 0)
 	}
-	return err
+	return nil
+}
+
+// readersOf returns the planned windows of a model that read an input's gaps, and notes the first.
+func (r *run) readersOf(m *modelRun, input compiler.Upstream, gaps []partition.Window) (readers []partition.Window) {
+	for _, window := range m.windows {
+		read := m.Partitioned.Widen(window, input.Margin).Within(gaps)
+		if read == nil {
+			continue
+		}
+		// A window that has not closed is open anyway.
+		if readers == nil && !window.End.After(r.Range.Now) {
+			r.note(fmt.Sprintf("%s: %s reads %s %s, which is missing or incomplete, so it stays open; `dbtpart run --missing` builds both",
+				m.Label, m.Partitioned.Calendar.Name(window.Start), input.Label, input.Calendar.Name(input.Floor(read[0].Start))))
+		}
+		readers = append(readers, window)
+	}
+	return readers
 }
 
 // lacking returns the parts of each model's spans that neither the ledger nor the table has.

@@ -12,6 +12,7 @@ import (
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/render"
+	"github.com/dbtpart/dbtpart/render/compiler"
 	"github.com/dbtpart/dbtpart/runner/connection"
 )
 
@@ -64,15 +65,16 @@ func (w *warehouse) readEntries(ctx context.Context, session connection.Session,
 	return entries, nil
 }
 
-// byLedger sorts models by the ledger that they are in, and there by their table's name.
-func (s *session) byLedger(models iter.Seq[*manifest.Partitioned]) map[render.Relation]map[string]*manifest.Partitioned {
-	ledgers := map[render.Relation]map[string]*manifest.Partitioned{}
-	for model := range models {
-		ledger := ledgerOf(s.project.RelationOf(model.Node))
+// byLedger sorts items by the ledger of their model, and there by its table's name.
+func byLedger[T any](project *compiler.Project, items iter.Seq[T], modelOf func(T) *manifest.Node) map[render.Relation]map[string]T {
+	ledgers := map[render.Relation]map[string]T{}
+	for item := range items {
+		model := modelOf(item)
+		ledger := ledgerOf(project.RelationOf(model))
 		if ledgers[ledger] == nil {
-			ledgers[ledger] = map[string]*manifest.Partitioned{}
+			ledgers[ledger] = map[string]T{}
 		}
-		ledgers[ledger][model.Identifier] = model
+		ledgers[ledger][model.Identifier] = item
 	}
 	return ledgers
 }
@@ -81,7 +83,7 @@ func (s *session) byLedger(models iter.Seq[*manifest.Partitioned]) map[render.Re
 // for the rows of its models that meet their own. Leases are left out.
 func (s *session) eachLedger(ctx context.Context, conditions map[*manifest.Partitioned]string,
 	read func(ledger render.Relation, models map[string]*manifest.Partitioned, condition string) error) error {
-	for ledger, models := range s.byLedger(maps.Keys(conditions)) {
+	for ledger, models := range byLedger(s.project, maps.Keys(conditions), func(model *manifest.Partitioned) *manifest.Node { return model.Node }) {
 		sharing := map[string][]string{}
 		for _, name := range slices.Sorted(maps.Keys(models)) {
 			sharing[conditions[models[name]]] = append(sharing[conditions[models[name]]], name)

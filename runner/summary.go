@@ -96,12 +96,9 @@ func decodeSummary(text string) (known *summary) {
 // bySummaryTable sorts surveys by the table of their summaries, and there by their model's table.
 func (s *session) bySummaryTable(surveys []*survey) map[render.Relation]map[string]*survey {
 	tables := map[render.Relation]map[string]*survey{}
-	for _, v := range surveys {
-		table := ledgerOf(s.relationOf(v.model))
-		if table.Identifier = SummaryTable; tables[table] == nil {
-			tables[table] = map[string]*survey{}
-		}
-		tables[table][v.model.Identifier] = v
+	for table, models := range byLedger(s.project, slices.Values(surveys), func(v *survey) *manifest.Node { return v.model.Node }) {
+		table.Identifier = SummaryTable
+		tables[table] = models
 	}
 	return tables
 }

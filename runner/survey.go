@@ -125,8 +125,8 @@ func (s *session) batchesOf(ctx context.Context, surveys []*survey) ([][]*survey
 			batches, rows = append(batches, nil), 0
 		}
 		batches[len(batches)-1] = append(batches[len(batches)-1], v)
-		if count, counted := counts[v.model.Partitioned]; counted || slices.Contains(v.unsure, partition.AllTime) {
-			rows += count
+		if slices.Contains(v.unsure, partition.AllTime) {
+			rows += counts[v.model.Partitioned]
 			continue
 		}
 		for _, span := range v.unsure {
