@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/dbtpart/dbtpart/render/tree"
+	"github.com/dbtpart/dbtpart/internal/output/tree"
 )
 
 type options struct {

@@ -59,12 +59,12 @@ func measureBackfill(b *bench) ([]row, error) {
 	return rows, nil
 }
 
-func microbatchByDbt(p *project, count int) command {
+func microbatchByDbt(p *dbtProject, count int) command {
 	return p.dbt("run", "--select", "by_batch", "--vars", hourVars(0)).with(hours(0, count)...)
 }
 
 // statementsOf returns a file of all that `compile` writes for a model's backfill.
-func statementsOf(p *project, model string) (string, error) {
+func statementsOf(p *dbtProject, model string) (string, error) {
 	out := filepath.Join(p.bench.scratch, model)
 	if _, err := p.bench.execute(p.dbtpart("compile", "--select", model, "--out", out).with(hours(0, backfillHours)...)); err != nil {
 		return "", err

@@ -50,11 +50,11 @@ func holdsFiles(root string, expected int) error {
 	return err
 }
 
-func (p *project) compileInto(out string, from, count int) command {
+func (p *dbtProject) compileInto(out string, from, count int) command {
 	return p.dbtpart("compile", "--out", out).with(hours(from, count)...)
 }
 
-func (p *project) compiling(name string, models, count int) *treeWriter {
+func (p *dbtProject) compiling(name string, models, count int) *treeWriter {
 	return p.bench.writing(name, models*count, func(out string, _ int) (command, error) { return p.compileInto(out, 0, count), nil })
 }
 

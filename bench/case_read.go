@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-func listing(p *project, name string, hourly int) *side {
+func listing(p *dbtProject, name string, hourly int) *side {
 	return &side{name: name, warmUp: true, prepare: always(p.dbtpart("ls")), verify: prints(" evaluated", hourly)}
 }
 

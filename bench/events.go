@@ -2,12 +2,12 @@ package main
 
 import "fmt"
 
-func (b *bench) eventsProject() (*project, error) {
-	return b.project("events", templateFiles("common", "events"))
+func (b *bench) eventsProject() (*dbtProject, error) {
+	return b.dbtProject("events", templateFiles("common", "events"))
 }
 
 // events returns the project that the warehouse cases run, over a source of so many hours.
-func (b *bench) events(hours, rowsEach int) (*project, error) {
+func (b *bench) events(hours, rowsEach int) (*dbtProject, error) {
 	p, err := b.eventsProject()
 	if err != nil {
 		return nil, err
@@ -23,7 +23,7 @@ func (b *bench) events(hours, rowsEach int) (*project, error) {
 }
 
 // filling returns a side that starts from an empty table, and must leave there the source's first hours.
-func (p *project) filling(name, model string, hours int, c command) *side {
+func (p *dbtProject) filling(name, model string, hours int, c command) *side {
 	b, expected := p.bench, ""
 	const digest = "select count(*), sum(event_id), sum(amount), sum(length(channel)), max(happened_at), max(_partition_hourly) from "
 	return &side{
@@ -48,7 +48,7 @@ func (p *project) filling(name, model string, hours int, c command) *side {
 }
 
 // prove has dbtpart check a model's SQL against dbt's, which it does once for each manifest.
-func (p *project) prove(model string) error {
+func (p *dbtProject) prove(model string) error {
 	_, err := p.bench.execute(p.dbtpart("run", "--select", model, "--partition", hour(0)))
 	return err
 }

@@ -22,7 +22,7 @@ var hourlyShapes = []struct{ file, key string }{
 func modelName(n int) string { return fmt.Sprintf("m%05d", n) }
 
 // grown returns a project of so many models, each with two tests.
-func (b *bench) grown(models int) (*project, error) {
+func (b *bench) grown(models int) (*dbtProject, error) {
 	content, shapes := templateFiles("common", "grown"), templateFiles("hourly")
 	for n := range models {
 		shape := hourlyShapes[n/hourlyEvery%len(hourlyShapes)]
@@ -36,7 +36,7 @@ func (b *bench) grown(models int) (*project, error) {
 		content[file+".yml"] = fmt.Sprintf("version: 2\nmodels:\n  - name: %s\n    columns:\n      - {name: %s, data_tests: [not_null, unique]}\n%s",
 			modelName(n), key, columns)
 	}
-	return b.project(fmt.Sprint("grown", models), content)
+	return b.dbtProject(fmt.Sprint("grown", models), content)
 }
 
 // view returns a view's SQL, and the YAML that describes its columns.

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render/compiler"
 )
 
 // fillLedger replaces the rows of a first run by those that a run at five past each
 // hour would have left: a planned row and a done row for each model.
-func fillLedger(p *project) error {
+func fillLedger(p *dbtProject) error {
 	hashes := filepath.Join(p.bench.scratch, "hashes.tsv")
 	if err := writeHashes(p, hashes); err != nil {
 		return err
@@ -54,14 +54,14 @@ func forEachIndex(statement string) string {
 }
 
 // writeHashes lists the hash of each shape's SQL in each hour, so that no partition counts as changed.
-func writeHashes(p *project, file string) error {
-	project, err := compiler.Open(compiler.Options{
+func writeHashes(p *dbtProject, file string) error {
+	dbtProject, err := project.Open(project.Options{
 		Options: manifest.Options{ProjectDir: p.dir, ProfilesDir: p.dir}, Select: hourlyNames()[:len(hourlyShapes)], Now: firstHour,
 	})
 	if err != nil {
 		return err
 	}
-	models, err := project.Selected()
+	models, err := dbtProject.Selected()
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func templateFiles(folders ...string) files {
 }
 
 // project is a dbt project that dbt has parsed.
-type project struct {
+type dbtProject struct {
 	bench *bench
 	dir   string
 }
@@ -64,11 +64,11 @@ const (
 )
 
 // project writes and parses a project, unless the work folder has it from the same files.
-func (b *bench) project(name string, content files) (*project, error) {
+func (b *bench) dbtProject(name string, content files) (*dbtProject, error) {
 	content["profiles.yml"] = strings.Replace(content["profiles.yml"], "BENCH_DATABASE", b.database, 1)
 	hash := sha256.New()
 	fmt.Fprint(hash, content)
-	p := &project{b, filepath.Join(b.work, fmt.Sprintf("%s-%.4x", name, hash.Sum(nil)))}
+	p := &dbtProject{b, filepath.Join(b.work, fmt.Sprintf("%s-%.4x", name, hash.Sum(nil)))}
 	if _, err := os.Stat(p.path(peerTarget, parseCache)); err == nil {
 		return p, nil
 	}
@@ -92,15 +92,17 @@ func writeFile(path, text string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666))
 }
 
-func (p *project) path(names ...string) string { return filepath.Join(p.dir, filepath.Join(names...)) }
+func (p *dbtProject) path(names ...string) string {
+	return filepath.Join(p.dir, filepath.Join(names...))
+}
 
-func (p *project) command(words ...string) command { return command{dir: p.dir, words: words} }
+func (p *dbtProject) command(words ...string) command { return command{dir: p.dir, words: words} }
 
-func (p *project) dbtpart(words ...string) command {
+func (p *dbtProject) dbtpart(words ...string) command {
 	return p.command(slices.Concat([]string{p.bench.dbtpart}, words)...)
 }
 
-func (p *project) dbt(words ...string) command {
+func (p *dbtProject) dbt(words ...string) command {
 	return p.command(slices.Concat([]string{"dbt"}, words, []string{"--target-path", peerTarget})...)
 }
 

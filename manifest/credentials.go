@@ -3,7 +3,7 @@ package manifest
 import (
 	"regexp"
 
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
 )
 
 // Private returns a setting as Plain does, secrets included, or nil if it is

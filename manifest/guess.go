@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbtpart/dbtpart/partition"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/partition"
 )
 
 // A guess is only ever shown to a person. Nothing is compiled from one.

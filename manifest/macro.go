@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
 )
 
 // Macro is one macro of the project, of a package or of dbt itself.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/internal/partition"
 )
 
 // meta is meta.dbtpart as a model declares it.

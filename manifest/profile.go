@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
 )
 
 // Profile is the project's entry in profiles.yml.

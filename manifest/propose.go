@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/internal/partition"
 )
 
 // Proposal is a guess at the meta.dbtpart that some models lack.

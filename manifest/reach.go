@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
 )
 
 // Reach is what a node's Jinja can touch on any branch, through its macros,

@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
 )
 
 // renderSetting renders a value of dbt_project.yml or profiles.yml.

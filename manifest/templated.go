@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/tidwall/gjson"
 )
 

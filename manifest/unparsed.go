@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dbtpart/dbtpart/partition"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/partition"
 )
 
 // OpenUnparsed is Open without the manifest: the project has no nodes. If there is no

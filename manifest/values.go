@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
 )
 
 // FromJSON returns what Python's json.loads gives for a valid JSON value.

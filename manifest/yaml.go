@@ -12,9 +12,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/dbtpart/dbtpart/partition"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
-	"github.com/dbtpart/dbtpart/rewrite/jinja/pymodules"
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja/pymodules"
+	"github.com/dbtpart/dbtpart/internal/partition"
 )
 
 const (

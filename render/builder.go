@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dbtpart/dbtpart/rewrite/sqltext"
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 )
 
 // builder collects the statements of one script. It keeps the first error, so that the warehouse

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 	"github.com/dbtpart/dbtpart/render"
-	"github.com/dbtpart/dbtpart/rewrite/sqltext"
 )
 
 var duckdbEngine = engine{"duckdb", testdb.DuckDB, oneByOne}

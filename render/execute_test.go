@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 	"github.com/dbtpart/dbtpart/render"
-	"github.com/dbtpart/dbtpart/rewrite/sqltext"
 )
 
 // engine is a warehouse that the tests can execute files on.

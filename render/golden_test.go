@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 	"github.com/dbtpart/dbtpart/render"
-	"github.com/dbtpart/dbtpart/rewrite/sqltext"
 )
 
 var update = flag.Bool("update", false, "rewrite the SQL in testdata/golden")

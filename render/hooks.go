@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbtpart/dbtpart/rewrite/sqltext"
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 )
 
 // hooks adds those of the hooks that run inside, or outside, the transaction.

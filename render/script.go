@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbtpart/dbtpart/rewrite/sqltext"
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 )
 
 // Role says what a statement is for.

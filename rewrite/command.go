@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/partition"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // Command is a call of dbt, to be made in the project's folder.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // modelConfig gives a model's config under any inputs. The manifest holds it

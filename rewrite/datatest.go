@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja/pymodules"
+	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
-	"github.com/dbtpart/dbtpart/rewrite/jinja/pymodules"
 )
 
 // TestSelect is what dbt would compile for a data test.

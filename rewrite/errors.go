@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // NeedsDbt is the error for SQL that only dbt can make.

@@ -6,9 +6,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/dbtpart/dbtpart/partition"
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // Execute readies the rewriter for SQL that is about to run: it has an

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // Logic identifies what goes into the Fingerprint of any window: while it

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
 

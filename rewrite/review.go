@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // NewFor is New for a given target, whichever the manifest was made for.

@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/partition"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
-	"github.com/dbtpart/dbtpart/rewrite/sqltext"
 )
 
 // Settings are the inputs of one call that are not in the project's files.

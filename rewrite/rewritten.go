@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
-	"github.com/dbtpart/dbtpart/rewrite/sqltext"
 )
 
 // rewriteProof holds what the rewritten route needs: dbt's SQL, and a twin of

@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/check"
+	"github.com/dbtpart/dbtpart/internal/conn"
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/partition"
-	"github.com/dbtpart/dbtpart/render/check"
-	"github.com/dbtpart/dbtpart/render/compiler"
 	"github.com/dbtpart/dbtpart/rewrite"
-	"github.com/dbtpart/dbtpart/runner/connection"
 )
 
 func checkCommand() *cli.Command {
@@ -69,7 +69,7 @@ func parseFlag() cli.Flag {
 // root of a repository, so they also look for it in the folders below.
 type review struct {
 	*cli.Context
-	options compiler.Options
+	options project.Options
 	span    partition.Range
 	dir     string
 }
@@ -86,17 +86,17 @@ func beginReview(c *cli.Context) (*review, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := compiler.Options{Options: unparsed.Options, Select: c.StringSlice("select"), Exclude: c.StringSlice("exclude"), Now: span.Now}
+	options := project.Options{Options: unparsed.Options, Select: c.StringSlice("select"), Exclude: c.StringSlice("exclude"), Now: span.Now}
 	return &review{c, options, span, unparsed.Dir}, nil
 }
 
-func (r *review) open() (*compiler.Project, error) {
+func (r *review) open() (*project.Project, error) {
 	if !r.Bool("parse") {
-		return compiler.Open(r.options)
+		return project.Open(r.options)
 	}
-	return compiler.OpenFresh(r.options, func(project *manifest.Project, output *manifest.Output, command rewrite.Command) error {
+	return project.OpenFresh(r.options, func(project *manifest.Project, output *manifest.Output, command rewrite.Command) error {
 		fmt.Fprintln(r.App.ErrWriter, "Running "+command.Scrubbed().String())
-		return connection.Dbt{Project: project, Output: output}.Run(r.Context.Context, command, project.TargetDir)
+		return conn.Dbt{Project: project, Output: output}.Run(r.Context.Context, command, project.TargetDir)
 	})
 }
 

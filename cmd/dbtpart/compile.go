@@ -13,10 +13,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/output/tree"
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/partition"
-	"github.com/dbtpart/dbtpart/render/compiler"
-	"github.com/dbtpart/dbtpart/render/tree"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
@@ -100,9 +100,9 @@ func sinceFlags() []cli.Flag {
 const boundLayout = "2006-01-02T15:04Z07:00"
 
 // readRunStart reads the real clock: --as-of moves the partitions, and not the time at which rows are stamped.
-func readRunStart(c *cli.Context) (compiler.RunStart, error) {
+func readRunStart(c *cli.Context) (project.RunStart, error) {
 	now := time.Now()
-	start := compiler.RunStart{Now: now, Since: now, Given: c.IsSet("since") || c.IsSet("test-window")}
+	start := project.RunStart{Now: now, Since: now, Given: c.IsSet("since") || c.IsSet("test-window")}
 	if window, ok := c.Generic("test-window").(*duration); ok {
 		start.Since = now.Add(-window.Duration)
 	}
@@ -126,7 +126,7 @@ func readRunStart(c *cli.Context) (compiler.RunStart, error) {
 	return start, nil
 }
 
-func printCompiled(c *cli.Context, plan *compiler.Plan, report *compiler.Report, out string) error {
+func printCompiled(c *cli.Context, plan *project.Plan, report *project.Report, out string) error {
 	if len(plan.Models) == 0 {
 		fmt.Fprintln(c.App.ErrWriter, noModels)
 		return nil
@@ -152,7 +152,7 @@ func printCompiled(c *cli.Context, plan *compiler.Plan, report *compiler.Report,
 }
 
 // noteTarget speaks up when the target is neither the one that was asked for nor the usual one.
-func noteTarget(out io.Writer, project *compiler.Project) {
+func noteTarget(out io.Writer, project *project.Project) {
 	target, profile := project.Rewriter.Target.Name, project.Profile
 	if project.Options.Target == "" && target != "" && profile != nil && profile.Default != "" && target != profile.Default {
 		fmt.Fprintf(out, "The target is %s, as in dbt's last call. For the profile's default, %s, run `%s` first\n",
@@ -161,7 +161,7 @@ func noteTarget(out io.Writer, project *compiler.Project) {
 }
 
 // noteVars shows how to call dbt for the var-driven models that were compiled for one partition.
-func noteVars(out io.Writer, plan *compiler.Plan, report *compiler.Report) {
+func noteVars(out io.Writer, plan *project.Plan, report *project.Report) {
 	var commands []rewrite.Command
 	takers := map[string][]*manifest.Node{}
 	for i, model := range plan.Models {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/sqldiff"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render/diff"
 )
 
 func diffCommand() *cli.Command {
@@ -65,15 +65,15 @@ func showDiff(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options := diff.Options{Range: review.span, AsTarget: c.String("as-target"), Patch: c.String("output") == "patch"}
-	var report *diff.Report
+	options := sqldiff.Options{Range: review.span, AsTarget: c.String("as-target"), Patch: c.String("output") == "patch"}
+	var report *sqldiff.Report
 	if state == "" {
-		snapshot = review.path(snapshot, diff.SnapshotFile)
-		report, err = diff.AgainstSnapshot(project, snapshot, update, options)
+		snapshot = review.path(snapshot, sqldiff.SnapshotFile)
+		report, err = sqldiff.AgainstSnapshot(project, snapshot, update, options)
 	} else if earlier, failure := openState(); failure != nil {
 		err = failure
 	} else {
-		report, err = diff.AgainstState(project, earlier, options)
+		report, err = sqldiff.AgainstState(project, earlier, options)
 	}
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func showDiff(c *cli.Context) error {
 	return nil
 }
 
-func printDiff(c *cli.Context, report *diff.Report) (err error) {
+func printDiff(c *cli.Context, report *sqldiff.Report) (err error) {
 	switch out := c.App.Writer; c.String("output") {
 	case "json":
 		err = printJSON(out, report)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/partition"
-	"github.com/dbtpart/dbtpart/render/compiler"
 )
 
 // dbtVariables lists the names of a flag's environment variable: dbt 1.11 added the longer one.
@@ -99,12 +99,12 @@ func readRange(c *cli.Context) (partition.Range, error) {
 	return span, span.Validate()
 }
 
-func openProject(c *cli.Context) (*compiler.Project, partition.Range, error) {
+func openProject(c *cli.Context) (*project.Project, partition.Range, error) {
 	span, err := readRange(c)
 	if err != nil {
 		return nil, span, err
 	}
-	project, err := compiler.Open(compiler.Options{
+	project, err := project.Open(project.Options{
 		Options: manifest.Options{
 			ProjectDir: c.String("project-dir"), ProfilesDir: c.String("profiles-dir"), Profile: c.String("profile"),
 			Target: c.String("target"), TargetPath: c.String("target-path"), Manifest: c.String("manifest"), Vars: c.String("vars"),
@@ -117,7 +117,7 @@ func openProject(c *cli.Context) (*compiler.Project, partition.Range, error) {
 	return project, span, err
 }
 
-func printHints(c *cli.Context, project *compiler.Project) {
+func printHints(c *cli.Context, project *project.Project) {
 	for _, hint := range project.MisspeltMeta() {
 		fmt.Fprintln(c.App.ErrWriter, hint)
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/scope"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render/compiler"
-	"github.com/dbtpart/dbtpart/rewrite/scope"
 )
 
 const scopedFlow = `   dbtpart compile
@@ -27,7 +27,7 @@ func initCommand() *cli.Command {
 }
 
 func installMacro(c *cli.Context) error {
-	done, err := compiler.Init(manifest.Options{ProjectDir: c.String("project-dir"), TargetPath: c.String("target-path"), Manifest: c.String("manifest"), Vars: c.String("vars")})
+	done, err := project.Init(manifest.Options{ProjectDir: c.String("project-dir"), TargetPath: c.String("target-path"), Manifest: c.String("manifest"), Vars: c.String("vars")})
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/mattn/go-runewidth"
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render/compiler"
 )
 
 func listCommand() *cli.Command {
@@ -87,7 +87,7 @@ It is a guess: match it to what your scheduler passes. {end} is the next partiti
 `, count(len(proposal.Models), "incremental model"), someLabels(proposal.Models), proposal.YAML())
 }
 
-func printTests(out io.Writer, models []compiler.Description) error {
+func printTests(out io.Writer, models []project.Description) error {
 	const longestName = 60 // dbt spells out a test's arguments in its name
 	rows := [][]string{nil, {"TEST", "SCOPE", "WHY"}}
 	for _, model := range models {

@@ -12,7 +12,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/urfave/cli/v2"
 
-	"github.com/dbtpart/dbtpart/runner"
+	"github.com/dbtpart/dbtpart/internal/run"
 )
 
 // reporter shows a run as it goes: a bar on a terminal, and a line for each event elsewhere.
@@ -35,15 +35,15 @@ func newReporter(c *cli.Context) *reporter {
 	}
 }
 
-func (r *reporter) event(e runner.Event) {
+func (r *reporter) event(e run.Event) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	switch {
 	case r.asJSON:
 		_ = json.NewEncoder(r.results).Encode(e)
-	case e.Kind == runner.NoteEvent:
+	case e.Kind == run.NoteEvent:
 		r.line(e.Message)
-	case e.Kind == runner.PlanEvent:
+	case e.Kind == run.PlanEvent:
 		r.planned += e.Partitions
 		line := fmt.Sprintf("%s: %s, %s to %s", e.Model, count(e.Partitions, "partition"), e.Start.Format(boundLayout), e.End.Format(boundLayout))
 		if e.Message != "" {
@@ -61,16 +61,16 @@ func (r *reporter) event(e runner.Event) {
 	}
 }
 
-func (r *reporter) outcome(e runner.Event) {
-	if e.Kind == runner.PartitionEvent {
+func (r *reporter) outcome(e run.Event) {
+	if e.Kind == run.PartitionEvent {
 		r.met += e.Partitions
 	}
-	wentWell := slices.Contains([]runner.State{runner.Done, runner.Empty, runner.Open, runner.TestPass}, e.State)
+	wentWell := slices.Contains([]run.State{run.Done, run.Empty, run.Open, run.TestPass}, e.State)
 	switch {
-	case e.Kind == runner.TestEvent && wentWell && r.command != "test":
-	case !r.terminal && e.Kind == runner.PartitionEvent:
+	case e.Kind == run.TestEvent && wentWell && r.command != "test":
+	case !r.terminal && e.Kind == run.PartitionEvent:
 		r.line(fmt.Sprintf("%d of %d %s", r.met, r.planned, describeEvent(e)))
-	case !r.terminal || r.planned == 0 || (!wentWell && e.State != runner.Skipped):
+	case !r.terminal || r.planned == 0 || (!wentWell && e.State != run.Skipped):
 		r.line(describeEvent(e))
 	}
 	r.draw()
@@ -122,11 +122,11 @@ func (r *reporter) clear() {
 	}
 }
 
-func describeEvent(e runner.Event) string {
+func describeEvent(e run.Event) string {
 	words := slices.DeleteFunc([]string{strings.ToUpper(string(e.State)), e.Hook, e.Test, e.Model, e.Partition}, func(word string) bool { return word == "" })
 	var details []string
 	if noun := "row"; e.Rows != nil {
-		if e.Kind == runner.TestEvent {
+		if e.Kind == run.TestEvent {
 			noun = "failure"
 		}
 		details = append(details, count(int(*e.Rows), noun))
@@ -152,11 +152,11 @@ func describeEvent(e runner.Event) string {
 // maxProblems keeps the summary on one screen; each was also reported as it happened.
 const maxProblems = 10
 
-func (r *reporter) summary(s *runner.Summary, took time.Duration) {
+func (r *reporter) summary(s *run.Summary, took time.Duration) {
 	if r.asJSON {
 		_ = json.NewEncoder(r.results).Encode(struct {
 			Kind string `json:"event"`
-			*runner.Summary
+			*run.Summary
 			Total   int     `json:"total"`
 			Seconds float64 `json:"seconds"`
 		}{"summary", s, s.Total(), took.Seconds()})
@@ -180,7 +180,7 @@ func (r *reporter) summary(s *runner.Summary, took time.Duration) {
 	if s.Stopped != "" {
 		fmt.Fprintln(r.results, "Stopped early: "+s.Stopped+".")
 	}
-	if r.planned > 0 && (s.Skip > 0 || slices.ContainsFunc(s.Problems, func(e runner.Event) bool { return e.State == runner.Failed && e.Kind == runner.PartitionEvent })) {
+	if r.planned > 0 && (s.Skip > 0 || slices.ContainsFunc(s.Problems, func(e run.Event) bool { return e.State == run.Failed && e.Kind == run.PartitionEvent })) {
 		fmt.Fprintln(r.results, "`dbtpart retry` runs the partitions that are left.")
 	}
 	fmt.Fprintf(r.results, "Done. PASS=%d WARN=%d ERROR=%d SKIP=%d TOTAL=%d\n", s.Pass, s.Warn, s.Error, s.Skip, s.Total())

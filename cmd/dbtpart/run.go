@@ -12,8 +12,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/dbtpart/dbtpart/render/compiler"
-	"github.com/dbtpart/dbtpart/runner"
+	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/run"
 )
 
 const executionCategory = "Execution:"
@@ -41,13 +41,13 @@ func atLeastOne(name string, limit int) func(*cli.Context, int) error {
 }
 
 func viaFlag() cli.Flag {
-	return choice("via", "connect `HOW`: direct (PostgreSQL, DuckDB) or dbt", runner.Direct, runner.ViaDbt)
+	return choice("via", "connect `HOW`: direct (PostgreSQL, DuckDB) or dbt", run.Direct, run.ViaDbt)
 }
 
 func executionFlags(own ...cli.Flag) []cli.Flag {
 	return append(own, viaFlag(),
 		&cli.IntFlag{Name: "threads", Category: executionCategory, Usage: "run `N` steps at once", DefaultText: "the profile's",
-			Action: atLeastOne("threads", runner.MaxThreads)},
+			Action: atLeastOne("threads", run.MaxThreads)},
 		&cli.BoolFlag{Name: "fail-fast", Aliases: []string{"x"}, Category: executionCategory, DisableDefaultText: true,
 			EnvVars: dbtVariables("FAIL_FAST"), Usage: "stop at the first failure"},
 		toggle("skip-project-hooks", "leave out on-run-start and on-run-end"),
@@ -59,7 +59,7 @@ func executionFlags(own ...cli.Flag) []cli.Flag {
 func writeFlags(own ...cli.Flag) []cli.Flag {
 	return executionFlags(append(own,
 		toggle("dry-run", "print what would run, and write nothing"),
-		choice("on-empty", "when a partition that has rows comes out empty, `DO` clear or keep; by default it fails", runner.ClearWhenEmpty, runner.KeepWhenEmpty),
+		choice("on-empty", "when a partition that has rows comes out empty, `DO` clear or keep; by default it fails", run.ClearWhenEmpty, run.KeepWhenEmpty),
 		&cli.IntFlag{Name: "batch", Category: executionCategory, Usage: "cover `N` partitions in one query, for models that are batchable",
 			Value: 1, Action: atLeastOne("batch", 100_000)},
 	)...)
@@ -87,7 +87,7 @@ Examples:
    dbtpart run -s fct_impressions+ --partition 2022-12-16T10
    dbtpart run --missing --dry-run`,
 		Flags:  runFlags(),
-		Action: executing(runner.Run),
+		Action: executing(run.Run),
 	}
 }
 
@@ -102,7 +102,7 @@ Examples:
    dbtpart build
    dbtpart build --start 2022-12-16 --end 2022-12-17`,
 		Flags:  runFlags(),
-		Action: executing(runner.Run),
+		Action: executing(run.Run),
 	}
 }
 
@@ -118,7 +118,7 @@ Examples:
    dbtpart test -s fct_impressions --partition 2022-12-16T10
    dbtpart test --test-window 1h`,
 		Flags:  rangeFlags(executionFlags(sinceFlags()...)...),
-		Action: executing(runner.Test),
+		Action: executing(run.Test),
 	}
 }
 
@@ -133,11 +133,11 @@ Examples:
    dbtpart retry
    dbtpart retry -s enriched_sale --on-empty clear`,
 		Flags:  projectFlags(writeFlags(asOfFlag())...),
-		Action: executing(runner.Retry),
+		Action: executing(run.Retry),
 	}
 }
 
-func executing(work func(context.Context, *compiler.Project, runner.Options) (*runner.Summary, error)) cli.ActionFunc {
+func executing(work func(context.Context, *project.Project, run.Options) (*run.Summary, error)) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		began := time.Now()
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe must not stop a backfill half way
@@ -146,7 +146,7 @@ func executing(work func(context.Context, *compiler.Project, runner.Options) (*r
 			return err
 		}
 		report := newReporter(c)
-		options := runner.Options{
+		options := run.Options{
 			Range: span, Missing: c.Bool("missing"), Stale: c.Bool("stale"), Changed: c.Bool("changed"), Batch: c.Int("batch"),
 			Via: c.String("via"), Threads: c.Int("threads"), Tests: c.Command.Name == "build", WarnError: c.Bool("warn-error"),
 			FullRefresh: c.Bool("full-refresh"), FailFast: c.Bool("fail-fast"), OnEmpty: c.String("on-empty"), DryRun: c.Bool("dry-run"),

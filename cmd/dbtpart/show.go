@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/dbtpart/dbtpart/render/compiler"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
@@ -49,7 +49,7 @@ func show(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	sql, err := model.Compile(compiler.Request{Window: window, FirstRun: span.FirstRun})
+	sql, err := model.Compile(project.Request{Window: window, FirstRun: span.FirstRun})
 	text := sql.Select
 	if c.Bool("statements") {
 		if text = ""; err == nil && sql.Route != rewrite.Dbt {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/dbtpart/dbtpart/runner"
-	"github.com/dbtpart/dbtpart/runner/calendar"
+	"github.com/dbtpart/dbtpart/internal/calendar"
+	"github.com/dbtpart/dbtpart/internal/run"
 )
 
 func statusCommand() *cli.Command {
@@ -33,7 +33,7 @@ func status(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	models, err := runner.Status(c.Context, project, runner.Options{Range: span, Via: c.String("via"), Report: newReporter(c).event},
+	models, err := run.Status(c.Context, project, run.Options{Range: span, Via: c.String("via"), Report: newReporter(c).event},
 		c.IsSet("html") || c.String("output") == "json")
 	switch file := c.String("html"); {
 	case err != nil:
@@ -54,5 +54,5 @@ func status(c *cli.Context) error {
 		return nil
 	}
 	paint := painterFor(c.App.Writer)
-	return calendar.WriteText(c.App.Writer, models, func(state runner.State, text string) string { return paint(stateColours[state], text) })
+	return calendar.WriteText(c.App.Writer, models, func(state run.State, text string) string { return paint(stateColours[state], text) })
 }

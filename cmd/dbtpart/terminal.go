@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/dbtpart/dbtpart/runner"
+	"github.com/dbtpart/dbtpart/internal/run"
 )
 
 func isTerminal(out io.Writer) bool {
@@ -29,7 +29,7 @@ func painterFor(out io.Writer) painter {
 	}
 }
 
-var stateColours = map[runner.State]string{
-	runner.Done: "32", runner.Empty: "36", runner.Open: "34", runner.Failed: "31", runner.Missing: "90",
-	runner.TestWarn: "33", runner.TestFail: "31", runner.TestError: "31",
+var stateColours = map[run.State]string{
+	run.Done: "32", run.Empty: "36", run.Open: "34", run.Failed: "31", run.Missing: "90",
+	run.TestWarn: "33", run.TestFail: "31", run.TestError: "31",
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dbtpart/dbtpart/rewrite/sqltext"
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 )
 
 // DB is one session on a fresh database. Its time zone is UTC.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja/pymodules"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
-	"github.com/dbtpart/dbtpart/rewrite/jinja/pymodules"
 )
 
 // builtin returns one of the names that dbt itself puts in a node's context.

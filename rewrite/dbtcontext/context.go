@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // context is the globals of one evaluation of one node.

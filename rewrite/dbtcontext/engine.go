@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/partition"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // Engine evaluates the nodes of one project. It is safe for concurrent use.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
-	"github.com/dbtpart/dbtpart/rewrite/sqltext"
 )
 
 // inlineEphemerals puts the ephemeral models that were referred to before sql,

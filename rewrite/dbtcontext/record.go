@@ -1,7 +1,7 @@
 package dbtcontext
 
 import (
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
 )
 
 // record is a Python dict whose values are made when they are first read.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
+	"github.com/dbtpart/dbtpart/internal/jinja"
 )
 
 // The parts of a relation's name.

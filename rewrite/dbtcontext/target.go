@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/rewrite/jinja"
 )
 
 // Target is as much of dbt's `target` as is known.

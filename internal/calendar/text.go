@@ -1,0 +1,118 @@
+package calendar
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/run"
+)
+
+// Each mark differs in shape as well as colour, for logs and for those who cannot tell the colours.
+var marks = map[run.State]string{run.Done: "#", run.Empty: "o", run.Open: "~", run.Failed: "X", run.Missing: "."}
+
+const legend = "# done  o empty  ~ open  X failed  . missing  T failing tests  s older than its inputs  c built by earlier logic"
+
+// maxErrors is how many failed partitions of a model are explained.
+const maxErrors = 3
+
+// WriteText draws each model as a calendar, folding rows that repeat.
+func WriteText(out io.Writer, models []*run.ModelStatus, paint func(state run.State, text string) string) error {
+	var text strings.Builder
+	for _, model := range models {
+		fmt.Fprintf(&text, "%s (%s, %s): %s\n", model.Model, model.Grain, model.Timezone, tally(model))
+		writeRows(&text, model, paint)
+		if model.Note != "" {
+			text.WriteString("  " + model.Note + "\n")
+		}
+		explained := 0
+		for _, stretch := range model.Stretches {
+			if stretch.Error != "" && explained < maxErrors {
+				fmt.Fprintf(&text, "  %s failed: %s\n", nameOf(model.Calendar, stretch.Window), stretch.Error)
+				explained++
+			}
+		}
+		text.WriteString("\n")
+	}
+	_, err := io.WriteString(out, text.String()+legend+"\n")
+	return err
+}
+
+func nameOf(calendar partition.Calendar, span partition.Window) string {
+	first, last := calendar.Name(span.Start), calendar.Name(calendar.Shift(span.End, -1))
+	if first == last {
+		return first
+	}
+	return first + ".." + last
+}
+
+// look is how a partition is drawn.
+type look struct {
+	state run.State
+	mark  string
+}
+
+// rowsOf leaves out the rows in the middle of a run of one look, and counts them by the row that they follow.
+func rowsOf(model *run.ModelStatus) (rows []row[look], omitted map[int]int) {
+	omitted, calendar := map[int]int{}, model.Calendar
+	// Only a day of hours or a month of days repeats often enough.
+	rowCalendar := partition.Calendar{Grain: map[partition.Grain]partition.Grain{partition.Hour: partition.Day, partition.Day: partition.Month}[model.Grain], Zone: calendar.Zone}
+	for rest := model.Stretches; len(rest) > 0; {
+		span, same := rest[0].Window, lookOf(rest[0].Mark)
+		for rest = rest[1:]; len(rest) > 0 && lookOf(rest[0].Mark) == same; rest = rest[1:] {
+			span.End = rest[0].End
+		}
+		var middle partition.Window
+		if rowCalendar.Grain != "" {
+			middle = partition.Window{Start: rowCalendar.Shift(rowCalendar.Ceil(span.Start), 1), End: rowCalendar.Shift(span.End, -1)}
+		}
+		for start := span.Start; start.Before(span.End); start = calendar.Shift(start, 1) {
+			if start.Equal(middle.Start) && rowCalendar.Count(middle) > 1 {
+				omitted[len(rows)-1], start = rowCalendar.Count(middle), middle.End
+			}
+			rows = addCell(rows, model.Grain, start.In(calendar.Location()), &same)
+		}
+	}
+	return rows, omitted
+}
+
+func writeRows(text *strings.Builder, model *run.ModelStatus, paint func(run.State, string) string) {
+	rows, omitted := rowsOf(model)
+	if len(rows) == 0 {
+		return
+	}
+	var ruler strings.Builder
+	for i, heading := range columns(model.Grain) {
+		if i%3 == 0 {
+			fmt.Fprintf(&ruler, "%-6s", heading)
+		}
+	}
+	fmt.Fprintf(text, "  %*s  %s\n", len(rows[0].Label), "", strings.TrimSpace(ruler.String()))
+	for i, r := range rows {
+		text.WriteString("  " + r.Label + " ")
+		for _, cell := range r.Cells {
+			if cell == nil {
+				text.WriteString("  ")
+			} else {
+				text.WriteString(" " + paint(cell.state, cell.mark))
+			}
+		}
+		if text.WriteString("\n"); omitted[i] > 0 {
+			fmt.Fprintf(text, "  %*s  (%d more like it)\n", len(r.Label), "", omitted[i])
+		}
+	}
+}
+
+func lookOf(p run.Mark) look {
+	switch {
+	case p.State == run.Failed || p.State == run.Missing:
+	case failsTests(p):
+		return look{run.TestFail, "T"}
+	case p.Stale:
+		return look{run.TestWarn, "s"}
+	case p.Changed:
+		return look{run.TestWarn, "c"}
+	}
+	return look{p.State, marks[p.State]}
+}

@@ -1,0 +1,198 @@
+package project
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/manifest"
+	"github.com/dbtpart/dbtpart/render"
+	"github.com/dbtpart/dbtpart/rewrite"
+	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
+)
+
+// Model is a model of a plan.
+type Model struct {
+	*manifest.Node
+	// Partitioned is nil for a model that is planned only because partitioned ones read it.
+	Partitioned *manifest.Partitioned
+	Role        partition.Role
+	Folder      string // its name in the output tree
+	Order       partition.Order
+	OrderReason string
+
+	project  *Project
+	sql      *rewrite.Model
+	selector struct {
+		once sync.Once
+		text string
+	}
+	limit struct {
+		once sync.Once
+		err  error
+	}
+}
+
+// Kind is "microbatch", "var" or "unpartitioned".
+func (m *Model) Kind() string {
+	switch {
+	case m.Partitioned == nil:
+		return "unpartitioned"
+	case m.Partitioned.Microbatch:
+		return "microbatch"
+	}
+	return "var"
+}
+
+// Check returns the model's self-check.
+func (m *Model) Check() rewrite.Check { return m.sql.Check }
+
+// Fingerprint identifies the logic that builds a window of a partitioned model.
+func (m *Model) Fingerprint(window partition.Window) string { return m.sql.Fingerprint(window) }
+
+// Command returns the call of dbt that builds a window of the model.
+func (m *Model) Command(window partition.Window) rewrite.Command {
+	m.selector.once.Do(func() { m.selector.text = m.project.Selector(m.Node) })
+	return m.project.Rewriter.RunCommand(m.selector.text, m.Partitioned, window)
+}
+
+// Request names one write of a model.
+type Request struct {
+	Window   partition.Window
+	FirstRun bool // the table is missing
+	// A microbatch's pre-hooks go with the first batch of a run, and its post-hooks with the last.
+	SkipPreHooks, SkipPostHooks bool
+	// Columns are the table's, each spelled as SQL, where a connection gives them.
+	Columns []string
+}
+
+// SQL is what dbtpart makes of a Request.
+type SQL struct {
+	Route  rewrite.Route
+	Reason string // why the route is not Evaluated
+	// Select is dbt's own text. It may be known although the route is Dbt.
+	Select string
+	Script render.Script
+	// Write is what Script was made from.
+	Write render.Write
+}
+
+// Compile makes a write's SQL, or says why dbt must. An error means that dbt would fail too.
+func (m *Model) Compile(request Request) (*SQL, error) {
+	if m.Partitioned == nil {
+		return &SQL{Route: rewrite.Dbt, Reason: m.OrderReason}, nil
+	}
+	sql := &SQL{}
+	err := m.compile(request, sql)
+	if needs, ok := errors.AsType[*rewrite.NeedsDbt](err); ok {
+		sql.Route, sql.Reason = rewrite.Dbt, needs.Reason
+		return sql, nil
+	}
+	return sql, err
+}
+
+// passesLimit tries one window, so that Jinja without end uses up its budget once and not in every partition.
+func (m *Model) passesLimit() error {
+	m.limit.once.Do(func() {
+		_, err := m.sql.Partition(m.Partitioned.At(m.project.Rewriter.ExampleWindow().Start), false)
+		if needs, ok := errors.AsType[*rewrite.NeedsDbt](err); ok && needs.PassesLimit() {
+			m.limit.err = err
+		}
+	})
+	return m.limit.err
+}
+
+func (m *Model) compile(request Request, sql *SQL) error {
+	p := m.project
+	if err := m.passesLimit(); err != nil {
+		return err
+	}
+	evaluated, err := m.sql.Partition(request.Window, request.FirstRun)
+	if err != nil {
+		return err
+	}
+	sql.Route, sql.Reason, sql.Select = evaluated.Route, evaluated.Reason, evaluated.Select
+	switch {
+	case m.Materialized != "incremental":
+		return &rewrite.NeedsDbt{Reason: "it is materialized as " + m.Materialized + ", so each partition replaces the whole of it"}
+	case evaluated.Config["full_refresh"] == true:
+		return &rewrite.NeedsDbt{Reason: "it has full_refresh: true, so each run rebuilds it"}
+	case p.customWrite != nil:
+		return &rewrite.NeedsDbt{Reason: "the macro " + p.customWrite.Name + " changes how dbt writes it, in " + p.customWrite.Path}
+	}
+	sql.Write = render.Write{
+		Adapter: p.Adapter, Target: p.RelationOf(m.Node), Select: evaluated.Select, Config: evaluated.Config, Flags: p.Flags,
+		Partition: m.Partitioned.Calendar.Name(request.Window.Start), Start: request.Window.Start, End: request.Window.End,
+	}
+	if !request.SkipPreHooks {
+		if sql.Write.PreHooks, err = renderedHooks(evaluated, false); err != nil {
+			return err
+		}
+	}
+	if !request.SkipPostHooks {
+		if sql.Write.PostHooks, err = renderedHooks(evaluated, true); err != nil {
+			return err
+		}
+	}
+	switch sql.Write.Columns = request.Columns; {
+	case request.FirstRun:
+		sql.Script, err = render.Create(sql.Write)
+	case request.Columns != nil:
+		sql.Write.InTableOrder = true
+		sql.Script, err = render.Replace(sql.Write)
+	default:
+		sql.Script, err = m.replace(&sql.Write)
+	}
+	if needs, ok := errors.AsType[*render.NeedsDbt](err); ok {
+		return &rewrite.NeedsDbt{Reason: needs.Reason}
+	} else if err != nil {
+		return p.Errorf(m.Node, "%w", err)
+	}
+	return nil
+}
+
+func renderedHooks(evaluated *rewrite.Partition, post bool) ([]render.Hook, error) {
+	hooks, err := evaluated.Hooks(post)
+	var converted []render.Hook
+	for _, hook := range hooks {
+		converted = append(converted, render.Hook(hook))
+	}
+	return converted, err
+}
+
+// RelationOf returns a node's table.
+func (p *Project) RelationOf(node *manifest.Node) render.Relation {
+	quoted := p.Rewriter.Engine.Relation(node).Quoted
+	return render.Relation{
+		Database: node.Database, Schema: node.Schema, Identifier: node.Identifier,
+		QuoteDatabase: quoted[dbtcontext.Database], QuoteSchema: quoted[dbtcontext.Schema], QuoteIdentifier: quoted[dbtcontext.Identifier],
+	}
+}
+
+// orderOf decides whether a model's partitions may overlap, and says why not.
+func (p *Project) orderOf(model *manifest.Partitioned) (partition.Order, string) {
+	readsItself := slices.ContainsFunc(model.Parents, func(parent *manifest.Node) bool {
+		return strings.EqualFold(parent.Database+"."+parent.Schema+"."+parent.Identifier, model.Database+"."+model.Schema+"."+model.Identifier)
+	})
+	concurrent := model.Config.Get("concurrent_batches")
+	keyHoldsTime := slices.ContainsFunc(manifest.Strings(model.Config.Get("unique_key")), func(key string) bool {
+		return strings.EqualFold(key, model.EventTime())
+	})
+	switch {
+	case model.Reach.This || readsItself:
+		return partition.Cumulative, "it reads its own table"
+	case concurrent.Type == gjson.False:
+		return partition.OneAtATime, "it has concurrent_batches: false"
+	case !model.Microbatch:
+		return partition.WriteInOrder, "a partition may write outside its window"
+	case p.Adapter == "postgres" && !keyHoldsTime:
+		return partition.WriteInOrder, "batches are merged on a key that two of them may share"
+	case !slices.Contains([]string{"postgres", "duckdb", "snowflake"}, p.Adapter):
+		return partition.WriteInOrder, "concurrent writes to one table can conflict on " + p.Adapter
+	}
+	return partition.Concurrent, ""
+}

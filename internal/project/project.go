@@ -1,0 +1,138 @@
+// Package project is the one path from a dbt project to each partition's SQL,
+// which every command shares.
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dbtpart/dbtpart/internal/output/tree"
+	"github.com/dbtpart/dbtpart/manifest"
+	"github.com/dbtpart/dbtpart/render"
+	"github.com/dbtpart/dbtpart/rewrite"
+)
+
+// Options say which project to open, and which of its models to take.
+type Options struct {
+	manifest.Options
+	Select, Exclude []string
+	// Now is the one clock of the call.
+	Now time.Time
+}
+
+// Project is a dbt project that is ready to be compiled.
+type Project struct {
+	*manifest.Project
+	Profile   *manifest.Profile // nil when there is none
+	Rewriter  *rewrite.Rewriter
+	Selection manifest.Selection
+	// Partitioned holds every partitioned model, selected or not.
+	Partitioned []*manifest.Partitioned
+	Now         time.Time
+
+	options     Options
+	folders     map[*manifest.Node]string
+	customWrite *manifest.Macro // a macro of the project's that changes how dbt writes
+	columns     sync.Map        // a table's name to its columns, as its model's SQL gives them
+	testing     testSettings
+}
+
+// Open reads a project, and refuses a manifest that is stale.
+func Open(options Options) (*Project, error) {
+	source, err := manifest.Open(options.Options)
+	if err != nil {
+		return nil, err
+	}
+	stale := make(chan []string, 1)
+	go func() { stale <- source.StaleFiles() }()
+
+	p := &Project{Project: source, Partitioned: source.Partitioned(), Now: options.Now, options: options}
+	if p.Profile, err = source.ReadProfile(); err != nil {
+		return nil, err
+	}
+	if p.Rewriter, err = rewrite.New(source, p.Profile, p.Partitioned, rewrite.Settings{Now: options.Now, Getenv: os.LookupEnv}); err != nil {
+		return nil, err
+	}
+	if changes := <-stale; len(changes) > 0 {
+		return nil, &manifest.StaleError{Manifest: source.Path, Changes: changes, Command: p.Rewriter.ParseCommand(p.Rewriter.Target.Name).String()}
+	}
+	if p.Selection, err = source.Select(options.Select, options.Exclude); err != nil {
+		return nil, err
+	}
+	p.index()
+	return p, nil
+}
+
+// index names each model's folder, and looks for a macro that changes how dbt writes.
+func (p *Project) index() {
+	source := p.Project
+	p.folders = map[*manifest.Node]string{}
+	var names tree.Names
+	for _, model := range p.Partitioned {
+		p.folders[model.Node] = names.For(model.Label)
+	}
+	for _, macro := range source.Macros.All {
+		if !macro.BuiltIn && render.OverridesWrite(source.Adapter, macro.Name) && source.Overrides(macro) {
+			p.customWrite = macro
+		}
+	}
+}
+
+// Selected returns the selected partitioned models, prepared. The error lists
+// those that cannot be compiled as they are declared; they are returned too.
+func (p *Project) Selected() ([]*Model, error) {
+	var models []*Model
+	var problems []error
+	for _, partitioned := range p.Partitioned {
+		if p.Selection[partitioned.Node] {
+			models = append(models, &Model{Node: partitioned.Node, Partitioned: partitioned, Folder: p.folders[partitioned.Node], project: p})
+			problems = append(problems, partitioned.Err)
+		}
+	}
+	if len(models) == 0 && len(p.options.Select)+len(p.options.Exclude) > 0 {
+		return nil, p.nothingPartitioned()
+	}
+	_ = inParallel(len(models), func(i int) error {
+		if model := models[i]; model.Partitioned.Err == nil {
+			model.sql = p.Rewriter.Prepare(model.Partitioned)
+			model.Order, model.OrderReason = p.orderOf(model.Partitioned)
+		}
+		return nil
+	})
+	return models, errors.Join(problems...)
+}
+
+func (p *Project) nothingPartitioned() error {
+	const how = "a partitioned model is a microbatch, reads var('target_partition'), or has meta.dbtpart"
+	i := slices.IndexFunc(p.Nodes, func(node *manifest.Node) bool { return node.Kind == "model" && p.Selection[node] })
+	if len(p.options.Select) > 0 && i >= 0 {
+		return fmt.Errorf("the selection holds no partitioned model (%s is not one); %s", p.Nodes[i].Label, how)
+	}
+	return errors.New("the selection holds no partitioned model; " + how)
+}
+
+// inParallel calls work for 0 to count-1 on every core, and stops at an error.
+func inParallel(count int, work func(i int) error) error {
+	group, ctx := errgroup.WithContext(context.Background())
+	var next atomic.Int64
+	for range min(count, runtime.GOMAXPROCS(0)) {
+		group.Go(func() error {
+			for i := int(next.Add(1) - 1); i < count && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+				if err := work(i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

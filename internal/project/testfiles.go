@@ -1,0 +1,80 @@
+package project
+
+import (
+	"github.com/dbtpart/dbtpart/internal/output/tree"
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/scope"
+	"github.com/dbtpart/dbtpart/rewrite"
+)
+
+// TestDescription is a test as `ls` and plan.json give it. Only the plan has a file or a command.
+type TestDescription struct {
+	Name     string           `json:"name"`
+	UniqueID string           `json:"unique_id"`
+	Scope    string           `json:"scope"`
+	Why      string           `json:"why"`
+	Warn     bool             `json:"warn,omitempty"`
+	File     string           `json:"file,omitempty"`
+	Reason   string           `json:"reason,omitempty"`
+	Dbt      *rewrite.Command `json:"dbt,omitempty"`
+}
+
+func (t *Test) describe() TestDescription {
+	return TestDescription{Name: t.Name, UniqueID: t.ID, Scope: t.Scope, Why: t.Why}
+}
+
+// planScope is a model's scope, with scope.SincePlaceholder for the moment.
+type planScope struct {
+	Stamp  string `json:"stamp,omitempty"`
+	Window string `json:"window,omitempty"`
+	Probe  string `json:"probe"`
+}
+
+type suiteReport struct {
+	windows []partition.Window
+	scope   *planScope
+	tests   []TestDescription
+}
+
+func (p *Plan) windowsOf(steps []int) []partition.Window {
+	windows := make([]partition.Window, len(steps))
+	for i, step := range steps {
+		windows[i] = p.Steps[step].Window
+	}
+	return windows
+}
+
+func (p *Plan) writeTests(model *Model, windows []partition.Window, sink Sink) (report suiteReport, err error) {
+	tests := model.Tests()
+	if len(tests) == 0 || len(windows) == 0 {
+		return report, nil
+	}
+	table, written := tests[0].table, Written{Windows: windows, FirstRun: p.Range.FirstRun}
+	rows := table.scopeOf(written, func(*scope.Stamp) string { return scope.SincePlaceholder })
+	report.windows = windows
+	var names tree.Names
+	for _, test := range tests {
+		entry := test.describe()
+		sql, err := test.within(rows, windows)
+		switch entry.Warn = sql.Warn; {
+		case sql.Scoped:
+			report.scope = &planScope{rows.Stamp, rows.Window, sql.Probe}
+		case test.rule.Kind == scope.Whole || sql.NeedsDbt != "":
+		case written.FirstRun:
+			entry.Scope, entry.Why = string(scope.Whole), "this is a first run"
+		default:
+			entry.Scope, entry.Why = string(scope.Whole), "the model has no scope: "+table.marksOf(written).why()
+		}
+		// A test that dbt would fail on does not keep the models from being compiled.
+		if err != nil || sql.NeedsDbt != "" {
+			entry.Reason, entry.Dbt = sql.NeedsDbt, new(test.Command(windows[len(windows)-1]).Scrubbed())
+		} else {
+			entry.File = "tests/" + model.Folder + "/" + names.For(test.Name) + ".sql"
+			if err := sink.Write(entry.File, sql.Query); err != nil {
+				return report, err
+			}
+		}
+		report.tests = append(report.tests, entry)
+	}
+	return report, nil
+}

@@ -1,0 +1,51 @@
+package project
+
+import (
+	"slices"
+
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/manifest"
+)
+
+// Upstream is a partitioned model that another reads, perhaps through unpartitioned ones.
+type Upstream struct {
+	*manifest.Partitioned
+	Margin partition.Margin
+}
+
+// Upstream returns the partitioned models that a partitioned model reads, selected or not.
+func (m *Model) Upstream() (upstream []Upstream) {
+	for _, parent := range m.Parents {
+		seen := map[*manifest.Node]bool{}
+		var visit func(node *manifest.Node)
+		visit = func(node *manifest.Node) {
+			if seen[node] {
+				return
+			}
+			seen[node] = true
+			if !m.project.isPartitioned(node) {
+				for _, above := range node.Parents {
+					visit(above)
+				}
+				return
+			}
+			read := m.project.Partitioned[slices.IndexFunc(m.project.Partitioned, func(other *manifest.Partitioned) bool { return other.Node == node })]
+			if margin, _ := m.marginOn(parent, node); read.Err == nil {
+				upstream = append(upstream, Upstream{read, margin})
+			}
+		}
+		visit(parent)
+	}
+	return upstream
+}
+
+// marginOn returns what meta.dbtpart.reads declares for a parent, or else for the model that shows through it.
+func (m *Model) marginOn(parent, through *manifest.Node) (margin partition.Margin, declared bool) {
+	if margin, declared = m.Partitioned.Reads[parent]; !declared {
+		margin, declared = m.Partitioned.Reads[through]
+	}
+	return margin, declared
+}
+
+// Logic stays the same for as long as the Fingerprint of every window does.
+func (m *Model) Logic() string { return m.sql.Logic() }

@@ -1,0 +1,161 @@
+package project
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/manifest"
+)
+
+// HasRange reports whether a flag or a var named the model's partitions.
+func (g *Graph) HasRange(model *Model) bool {
+	r := g.Ranges[model]
+	return r.At != nil || r.Start != nil || r.End != nil
+}
+
+// Horizon tells where a model's built partitions end, or returns the zero time if it cannot.
+type Horizon func(model *Model) time.Time
+
+// Windows returns each partitioned model's windows in the range. A selector
+// with + also takes the partitions that read those, or that those read.
+func (g *Graph) Windows(horizon Horizon) ([][]partition.Window, error) {
+	down, up := g.Project.reachedBy(takesChildren), g.Project.reachedBy(takesParents)
+	windows := make([][]partition.Window, len(g.Models))
+	for i, model := range g.Models {
+		if model.Partitioned == nil {
+			continue
+		}
+		var err error
+		if windows[i], err = g.Planned[i].Windows(g.Ranges[model]); err != nil {
+			return nil, err
+		}
+		if !down[model.Node] || len(windows[i]) == 0 {
+			continue
+		}
+		// A source or an unpartitioned model has no steps, but `clicks+` still says that its range changed.
+		asked := partition.Window{Start: windows[i][0].Start, End: windows[i][len(windows[i])-1].End}
+		for node, margin := range model.Partitioned.Reads {
+			if down[node] && !g.Project.isPartitioned(node) {
+				readers := []partition.Window{model.Partitioned.Widen(asked, margin.Reversed())}
+				windows[i], _ = model.Partitioned.Extend(windows[i], readers, g.horizonOf(model, horizon))
+			}
+		}
+	}
+	if len(down)+len(up) == 0 {
+		return windows, nil
+	}
+	return windows, g.spread(windows, horizon, func(model *Model) (bool, bool) { return down[model.Node], up[model.Node] })
+}
+
+// Restate adds to windows every built partition, of a selected model, that reads one of them.
+func (g *Graph) Restate(windows [][]partition.Window, horizon Horizon) error {
+	return g.spread(windows, horizon, func(*Model) (bool, bool) { return true, false })
+}
+
+func (g *Graph) spread(windows [][]partition.Window, horizon Horizon, directions func(*Model) (down, up bool)) error {
+	reach := make([]partition.Reach, len(g.Models))
+	for i, model := range g.Models {
+		if model.Partitioned == nil {
+			continue
+		}
+		if reach[i].Down, reach[i].Up = directions(model); reach[i].Up {
+			reach[i].Horizon = g.horizonOf(model, nil)
+		} else if reach[i].Down && (len(g.Planned[i].Inputs) > 0 || model.Order == partition.Cumulative) {
+			reach[i].Horizon = g.horizonOf(model, horizon)
+		}
+		if model.Partitioned.Writes != nil {
+			reach[i].Writes = *model.Partitioned.Writes
+		}
+	}
+	if !partition.Spread(g.Planned, windows, reach) {
+		return fmt.Errorf("the change reaches more than %d partitions of one model; take a later range, or select fewer models", partition.MaxPartitionsPerModel)
+	}
+	g.Assumptions = nil
+	goesUp := slices.ContainsFunc(reach, func(r partition.Reach) bool { return r.Up })
+	for i, model := range g.Models {
+		if inputs := g.guesses[model]; len(inputs) > 0 && len(windows[i]) > 0 && (reach[i].Down || goesUp) {
+			g.Assumptions = append(g.Assumptions, fmt.Sprintf("assumed that each partition of %s reads only its own window of %s; meta.dbtpart.reads declares otherwise",
+				model.Label, strings.Join(inputs, " and ")))
+		}
+	}
+	return nil
+}
+
+// horizonOf falls back on the partition that a scheduled run would end with.
+func (g *Graph) horizonOf(model *Model, horizon Horizon) time.Time {
+	if horizon != nil {
+		if end := horizon(model); !end.IsZero() {
+			return end
+		}
+	}
+	latest, _ := model.Partitioned.Span(partition.Range{Now: g.Range.Now})
+	return latest.End
+}
+
+var (
+	takesChildren = regexp.MustCompile(`^@|\+\d*(,|$)`)
+	takesParents  = regexp.MustCompile(`(^|,)(@|\d*\+)`)
+)
+
+// reachedBy returns the nodes of the selectors that have a graph operator.
+func (p *Project) reachedBy(operator *regexp.Regexp) manifest.Selection {
+	var terms []string
+	for term := range strings.FieldsSeq(strings.Join(p.options.Select, " ")) {
+		if operator.MatchString(term) {
+			terms = append(terms, term)
+		}
+	}
+	if len(terms) == 0 {
+		return nil
+	}
+	nodes, _ := p.Select(terms, nil) // Open has already checked them
+	return nodes
+}
+
+var namesOneModel = regexp.MustCompile(`^(?:@|\d*\+)?([\pL\pN_.]+)(?:\+\d*)?$`)
+
+// roots returns the nodes that a selector names, as opposed to those that a tag, a glob or a + takes in.
+func (p *Project) roots() manifest.Selection {
+	roots := manifest.Selection{}
+	for term := range strings.FieldsSeq(strings.Join(p.options.Select, " ")) {
+		if name := namesOneModel.FindStringSubmatch(term); name != nil {
+			for _, node := range p.Nodes {
+				if node.Kind == "model" && (node.Name == name[1] || node.Label == name[1]) {
+					roots[node] = true
+				}
+			}
+		}
+	}
+	return roots
+}
+
+// inZoneOfRoots reads a time without an offset on the clock of the named
+// models, if they share one, so that `hourly+` is one instant for all that it takes in.
+func inZoneOfRoots(span partition.Range, selected []*Model, roots manifest.Selection) partition.Range {
+	var zones []*time.Location
+	for _, model := range selected {
+		if roots[model.Node] {
+			zones = append(zones, model.Partitioned.Location())
+		}
+	}
+	if len(slices.CompactFunc(slices.Clone(zones), func(a, b *time.Location) bool { return a.String() == b.String() })) != 1 {
+		return span
+	}
+	for _, moment := range []**partition.Moment{&span.At, &span.Start, &span.End} {
+		if *moment != nil {
+			*moment = &partition.Moment{Time: (*moment).In(zones[0]), Zoned: true}
+		}
+	}
+	return span
+}
+
+// Reopen opens the project again, with changed options.
+func (p *Project) Reopen(change func(*Options)) (*Project, error) {
+	options := p.options
+	change(&options)
+	return Open(options)
+}
