@@ -28,7 +28,8 @@ type Invocation struct {
 func (p *Project) neighbour(name string) gjson.Result {
 	data, _ := readFile(filepath.Join(filepath.Dir(p.Path), name))
 	r := newJSONReader(data)
-	if value := r.value(); r.valid() {
+	value := r.value()
+	if r.valid() {
 		return value
 	}
 	return gjson.Result{}

@@ -305,7 +305,8 @@ func (p *Project) bindVars(model *Partitioned, declared meta) (err error) {
 		model.Vars = append(model.Vars, Binding{DefaultVar, format})
 		return err
 	}
-	if _, hasSource := model.RawCode(); len(model.Vars)+len(model.Env) > 0 || model.Microbatch {
+	_, hasSource := model.RawCode()
+	if len(model.Vars)+len(model.Env) > 0 || model.Microbatch {
 		return nil
 	} else if !hasSource || model.IsPython() {
 		model.Vars = []Binding{{DefaultVar, partition.DefaultFormat(model.Grain)}}

@@ -37,7 +37,8 @@ func FuzzManifest(f *testing.F) {
 		}
 		project.StaleFiles()
 		for _, model := range project.Partitioned() {
-			if _, _ = project.Select([]string{"+" + project.Selector(model.Node) + "+"}, nil); model.Err == nil && model.Grain == "" {
+			_, _ = project.Select([]string{"+" + project.Selector(model.Node) + "+"}, nil)
+			if model.Err == nil && model.Grain == "" {
 				t.Errorf("%s has neither a grain nor an error", model.ID)
 			}
 		}

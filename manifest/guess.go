@@ -155,7 +155,8 @@ func (p *Project) timeInputs(models []*Partitioned) (inputs []*timeInput, areEnv
 }
 
 func (in *timeInput) noteUse(model *Node, reach *Reach) {
-	if in.readers[model] = true; in.edge == "end" && !slices.Contains(in.counted, reach) {
+	in.readers[model] = true
+	if in.edge == "end" && !slices.Contains(in.counted, reach) {
 		in.inclusive, in.counted = in.inclusive+inclusiveUses(reach, in.name), append(in.counted, reach)
 	}
 }

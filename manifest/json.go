@@ -49,7 +49,8 @@ func (r *jsonReader) peek() byte {
 func (r *jsonReader) spanOf(read func()) string {
 	r.peek()
 	start := r.at
-	if read(); r.damaged {
+	read()
+	if r.damaged {
 		return ""
 	}
 	return asText(r.data[start:r.at])
@@ -69,7 +70,8 @@ func (r *jsonReader) keys() iter.Seq[string] {
 		}
 		for more := r.enter('}'); more; more = r.advance('}') {
 			key := gjson.Parse(r.spanOf(r.skipString)).Str
-			if r.skipColon(); !yield(key) {
+			r.skipColon()
+			if !yield(key) {
 				return
 			}
 		}
@@ -79,7 +81,8 @@ func (r *jsonReader) keys() iter.Seq[string] {
 // enter opens an object or an array, and reports whether it has an item.
 func (r *jsonReader) enter(closer byte) bool {
 	r.at++
-	if r.depth++; r.depth > maxJSONDepth {
+	r.depth++
+	if r.depth > maxJSONDepth {
 		r.fail()
 	}
 	return r.peek() != closer || r.advance(closer)
@@ -135,7 +138,8 @@ func (r *jsonReader) skipScalar() {
 		r.at += 5
 	default:
 		number := rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789+-.eE"))]
-		if r.at += len(number); !gjson.ValidBytes(number) {
+		r.at += len(number)
+		if !gjson.ValidBytes(number) {
 			r.fail()
 		}
 	}
@@ -150,7 +154,8 @@ func (r *jsonReader) skipString() {
 	for i := r.at + 1; i < len(data); {
 		if i+8 <= len(data) {
 			plain := plainBytes(binary.LittleEndian.Uint64(data[i:]))
-			if i += plain; plain == 8 {
+			i += plain
+			if plain == 8 {
 				continue
 			}
 		}

@@ -56,7 +56,8 @@ func TestJSONReaderAgreesWithTheStandardLibrary(t *testing.T) {
 func TestJSONReaderBoundsDepth(t *testing.T) {
 	for depth, want := range map[int]bool{maxJSONDepth: true, maxJSONDepth + 1: false, 10_000_000: false} {
 		r := newJSONReader([]byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)))
-		if r.skip(); r.valid() != want {
+		r.skip()
+		if r.valid() != want {
 			t.Errorf("at a depth of %d, valid is %v", depth, !want)
 		}
 	}

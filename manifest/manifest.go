@@ -176,7 +176,8 @@ func (m *Manifest) link() {
 func (m *Manifest) rootPackage() string {
 	counts, largest := map[string]int{}, ""
 	for _, node := range m.Nodes {
-		if counts[node.Package]++; counts[node.Package] > counts[largest] {
+		counts[node.Package]++
+		if counts[node.Package] > counts[largest] {
 			largest = node.Package
 		}
 	}

@@ -72,7 +72,8 @@ func readMeta(raw gjson.Result, m meta) (meta, error) {
 			if texts[key] == nil {
 				return errors.New(" is not a known key; the keys are " + metaKeys)
 			}
-			if *texts[key] = value.String(); value.Type == gjson.JSON {
+			*texts[key] = value.String()
+			if value.Type == gjson.JSON {
 				err = errors.New(": it must be one value, not a list or a dictionary")
 			}
 		}
@@ -127,7 +128,8 @@ func readMargin(raw gjson.Result) (margin partition.Margin, err error) {
 func readFormats(raw gjson.Result) (map[string]string, error) {
 	formats := map[string]string{}
 	return formats, eachKey(raw, func(name string, value gjson.Result) error {
-		if formats[name] = value.Str; value.Type != gjson.String {
+		formats[name] = value.Str
+		if value.Type != gjson.String {
 			return errors.New(`: it must be a format in quotes, such as "{start:%Y-%m-%d}"`)
 		}
 		return nil

@@ -43,7 +43,8 @@ func (f *Places) document(file string) *yaml.Node {
 // entry follows keys into mappings, through aliases and merges, and returns the last key and its value, or nils.
 func entry(node *yaml.Node, keys ...string) (key, value *yaml.Node) {
 	for _, name := range keys {
-		if key, node = ownEntry(node, name, 0); node == nil {
+		key, node = ownEntry(node, name, 0)
+		if node == nil {
 			break
 		}
 	}
@@ -52,7 +53,8 @@ func entry(node *yaml.Node, keys ...string) (key, value *yaml.Node) {
 
 func ownEntry(node *yaml.Node, name string, merges int) (key, value *yaml.Node) {
 	const maxMerges = 4
-	if node = resolved(node); node == nil || node.Kind != yaml.MappingNode {
+	node = resolved(node)
+	if node == nil || node.Kind != yaml.MappingNode {
 		return nil, nil
 	}
 	var merged []*yaml.Node
@@ -64,7 +66,8 @@ func ownEntry(node *yaml.Node, name string, merges int) (key, value *yaml.Node) 
 		}
 	}
 	for _, other := range merged {
-		if key, value = ownEntry(other, name, merges+1); key != nil {
+		key, value = ownEntry(other, name, merges+1)
+		if key != nil {
 			break
 		}
 	}
@@ -79,7 +82,8 @@ func resolved(node *yaml.Node) *yaml.Node {
 }
 
 func items(node *yaml.Node) []*yaml.Node {
-	if node = resolved(node); node == nil || node.Kind != yaml.SequenceNode {
+	node = resolved(node)
+	if node == nil || node.Kind != yaml.SequenceNode {
 		return nil
 	}
 	return node.Content
@@ -165,14 +169,15 @@ func (f *Places) Config(node *Node, keys ...string) Place {
 	call := 0
 	for _, name := range keys {
 		var found int
-		if call, found = inConfigCall(node, name); found >= 0 {
+		call, found = inConfigCall(node, name)
+		if found >= 0 {
 			return f.InSource(node, found)
 		}
 		file, entries := f.properties(node)
 		for _, described := range entries {
 			if key, _ := entry(described, "config", name); key != nil {
 				return Place{file, key.Line}
-			} else if key, _ = entry(described, name); key != nil {
+			} else if key, _ := entry(described, name); key != nil {
 				return Place{file, key.Line}
 			}
 		}

@@ -33,7 +33,8 @@ type Output struct {
 // ReadProfile returns the project's profile, or nil if there is none to be found.
 func (p *Project) ReadProfile() (*Profile, error) {
 	name, err := p.setting("profile", "")
-	if name = cmp.Or(p.Options.Profile, name); name == "" || err != nil {
+	name = cmp.Or(p.Options.Profile, name)
+	if name == "" || err != nil {
 		return nil, err
 	}
 	dirs := []string{p.Options.ProfilesDir}

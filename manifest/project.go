@@ -76,7 +76,8 @@ func Open(options Options) (*Project, error) {
 		return nil, err
 	}
 	p.vars = p.varsInEffect(p.settings, p.vars)
-	if p.Invocation = p.readInvocation(); p.Invocation != nil && p.UserVars == nil {
+	p.Invocation = p.readInvocation()
+	if p.Invocation != nil && p.UserVars == nil {
 		p.CommandVars = p.Invocation.Vars
 	}
 	return p, p.readDispatch()
@@ -159,7 +160,8 @@ func readProjectFiles(dir string) (settings, vars *jinja.Dict, err error) {
 		return nil, nil, err
 	}
 	// dbt refuses vars in both files.
-	if vars = dictAt(settings, "vars"); vars.Len() == 0 {
+	vars = dictAt(settings, "vars")
+	if vars.Len() == 0 {
 		vars = dictAt(varsFile, "vars")
 	}
 	return settings, vars, nil

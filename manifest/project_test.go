@@ -118,7 +118,8 @@ func TestDetection(t *testing.T) {
 			testproject.Model("inlined", readsVar, `"materialized": "ephemeral"`), testproject.Macro("hour", "", readsVar)))
 		got := "not partitioned"
 		for _, model := range project.Partitioned() {
-			if got = fmt.Sprint(model.Grain, " ", model.Column, " ", model.Vars); model.Err != nil {
+			got = fmt.Sprint(model.Grain, " ", model.Column, " ", model.Vars)
+			if model.Err != nil {
 				got = filepath.ToSlash(model.Err.Error())
 			}
 		}

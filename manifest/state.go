@@ -39,7 +39,8 @@ func (p *Project) Borrow(current *Project) (ownVars, ownFiles bool, err error) {
 	if !ownFiles {
 		p.Dir, p.settings, p.vars = current.Dir, current.settings, current.vars
 		settings, vars, err := readProjectFiles(beside)
-		if ownVars = err == nil && !sameFolder(beside, current.Dir); ownVars {
+		ownVars = err == nil && !sameFolder(beside, current.Dir)
+		if ownVars {
 			p.settings, p.vars = settings, vars
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return false, false, err
@@ -68,7 +69,8 @@ func (p *Project) Unbuilt(catalog func() *Catalog) {
 		node.compiledCode = gjson.Result{}
 	}
 	p.InvocationID = "00000000-0000-0000-0000-000000000000"
-	if p.catalog = catalog; catalog == nil {
+	p.catalog = catalog
+	if catalog == nil {
 		p.catalog = func() *Catalog { return &Catalog{} }
 	}
 }
@@ -106,7 +108,8 @@ func (n *Node) Rename(path [3]string, rendered string) {
 			names[key] = name
 		}
 	}
-	if n.Database, n.Schema, n.Identifier = path[0], path[1], path[2]; n.RelationName != "" {
+	n.Database, n.Schema, n.Identifier = path[0], path[1], path[2]
+	if n.RelationName != "" {
 		n.RelationName = rendered
 	}
 	n.JSON, _ = withKeys(n.JSON, names) // strings always encode

@@ -106,7 +106,8 @@ func (p *Project) SourceNames(node *Node) []TemplatedConfig {
 	for _, key := range []string{"database", "schema", "identifier", "config.external_location", "config.meta.external_location", "meta.external_location"} {
 		value := at(entries[0], strings.Split(key, ".")...)
 		if value == nil {
-			if value = at(entries[1], strings.Split(key, ".")...); strings.HasPrefix(key, "meta") {
+			value = at(entries[1], strings.Split(key, ".")...)
+			if strings.HasPrefix(key, "meta") {
 				key = "source_" + key
 			}
 		}

@@ -55,7 +55,8 @@ func readYAML(path string) (*jinja.Dict, error) {
 }
 
 func yamlValue(node *yaml.Node, depth int, budget *int) (jinja.Value, error) {
-	if *budget--; *budget < 0 || depth > maxYAMLDepth {
+	*budget--
+	if *budget < 0 || depth > maxYAMLDepth {
 		return nil, errors.New("its aliases or nesting go on too long (the limits are 2,000,000 values and 200 levels)")
 	}
 	switch node.Kind {
@@ -63,7 +64,8 @@ func yamlValue(node *yaml.Node, depth int, budget *int) (jinja.Value, error) {
 		return yamlValue(node.Alias, depth+1, budget)
 	case yaml.ScalarNode:
 		// An alias repeats the work of reading a long value.
-		if *budget -= len(node.Value) / 64; node.Style&^yaml.TaggedStyle == 0 && len(node.Value) > maxYAMLDigits && yamlInteger.MatchString(node.Value) {
+		*budget -= len(node.Value) / 64
+		if node.Style&^yaml.TaggedStyle == 0 && len(node.Value) > maxYAMLDigits && yamlInteger.MatchString(node.Value) {
 			return nil, fmt.Errorf("line %d: a number has more than %d digits; put quotes around it", node.Line, maxYAMLDigits)
 		}
 		if node.Style == 0 {

@@ -60,7 +60,8 @@ func (b *builder) list(key string) []string {
 	}
 	texts := make([]string, len(items))
 	for i, item := range items {
-		if texts[i] = b.scalar(key, item); texts[i] == "" {
+		texts[i] = b.scalar(key, item)
+		if texts[i] == "" {
 			b.refuse("%s has an empty entry; remove it", key)
 		}
 	}

@@ -76,7 +76,8 @@ func (l live) expect(query string, want ...string) {
 	l.t.Helper()
 	got := l.Rows(query)
 	slices.Sort(got)
-	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
+	want = slices.Sorted(slices.Values(want))
+	if !slices.Equal(got, want) {
 		l.t.Errorf("%s\n got %q\nwant %q", query, got, want)
 	}
 }

@@ -113,7 +113,8 @@ func shapeOf(settings *jinja.Dict) map[string]int {
 	shape := map[string]int{}
 	for key, value := range settings.All() {
 		name := string(key.(jinja.Str))
-		if shape[name] = 0; slices.Contains(dbtcontext.HookKeys, name) {
+		shape[name] = 0
+		if slices.Contains(dbtcontext.HookKeys, name) {
 			shape[name] = len(value.(*jinja.List).Items)
 		}
 	}

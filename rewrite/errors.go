@@ -57,7 +57,8 @@ func (r *Rewriter) locate(node *manifest.Node, err error) (place, cause string) 
 	if !ok {
 		return place, cause
 	}
-	switch cause = failure.Message; failure.Kind {
+	cause = failure.Message
+	switch failure.Kind {
 	case "":
 	case jinja.KindUnsupported:
 		if !strings.HasPrefix(cause, "it ") && !strings.HasPrefix(cause, "dbtpart ") {

@@ -38,7 +38,8 @@ type Model struct {
 func (r *Rewriter) Prepare(partitioned *manifest.Partitioned) *Model {
 	m := &Model{Partitioned: partitioned, rewriter: r, Check: r.SelfCheck(partitioned.Node)}
 	m.proof = sync.OnceValues(m.proveRewritable)
-	if m.closed = r.refuse(m); m.closed == nil {
+	m.closed = r.refuse(m)
+	if m.closed == nil {
 		m.config, m.closed = r.prepareConfig(partitioned)
 	}
 	m.closed = r.classify(m.Node, m.closed)
@@ -132,7 +133,8 @@ func (p *Partition) Hooks(post bool) ([]manifest.Hook, error) {
 			}
 			return nil, err
 		}
-		if sql = strings.TrimSpace(sql); sql != "" {
+		sql = strings.TrimSpace(sql)
+		if sql != "" {
 			rendered = append(rendered, manifest.Hook{SQL: sql, Transaction: hook.Transaction})
 		}
 	}

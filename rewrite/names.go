@@ -64,7 +64,8 @@ func (r *Rewriter) whyNameMoves(node *manifest.Node) string {
 		if config.namesByPartition() {
 			return byPartition
 		}
-		if key = config.changedIdentity(in); key == "" && len(naming.Vars) > 0 {
+		key = config.changedIdentity(in)
+		if key == "" && len(naming.Vars) > 0 {
 			key = r.changedGeneratedName(node, in)
 		}
 	}

@@ -29,7 +29,8 @@ func (r *Rewriter) IsPartitionVar(name string) bool {
 // partition vars were not recorded, they are taken for the partition that holds at.
 func (r *Rewriter) Replay(model *manifest.Partitioned, at, now time.Time, tableExists bool) (string, dbtcontext.Trace, error) {
 	in, guess := r.recordedInputs(), r.inputsAt(model, model.At(at), true)
-	if in.TableExists, in.Now, in.Env = tableExists, now, guess.Env; !r.knowsRecordedVars() {
+	in.TableExists, in.Now, in.Env = tableExists, now, guess.Env
+	if !r.knowsRecordedVars() {
 		in.Var = guess.Var
 	}
 	var trace dbtcontext.Trace

@@ -77,7 +77,8 @@ func (r *Rewriter) Mismatch(output *manifest.Output) string {
 			var trace dbtcontext.Trace
 			name, err := engine.GeneratedName(node, part[0], r.recordedInputs(), &trace)
 			unsure := err != nil || trace.Clock || trace.Invocation || (len(trace.Vars) > 0 && !r.knowsRecordedVars())
-			if name = strings.TrimSpace(name); !unsure && part[1] != "" && !strings.EqualFold(name, part[1]) {
+			name = strings.TrimSpace(name)
+			if !unsure && part[1] != "" && !strings.EqualFold(name, part[1]) {
 				return fmt.Sprintf("it puts %s in the %s %s, and the target would put it in %s", node.Label, part[0], part[1], name)
 			}
 		}

@@ -115,7 +115,8 @@ func readRunStart(c *cli.Context) (project.RunStart, error) {
 			return start, fmt.Errorf("--since: %w", err)
 		}
 		// Without an offset it may mean UTC or this machine's time. The earlier misses no row.
-		if start.Since = moment.In(time.UTC); moment.In(time.Local).Before(start.Since) {
+		start.Since = moment.In(time.UTC)
+		if moment.In(time.Local).Before(start.Since) {
 			start.Since = moment.In(time.Local)
 		}
 	}

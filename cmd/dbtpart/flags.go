@@ -62,7 +62,8 @@ func spreadSelectors(args []string) []string {
 	for _, arg := range args {
 		if strings.HasPrefix(arg, "-") {
 			name, _, inline := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-			if flag, hasValue = "", inline; slices.Contains([]string{"select", "s", "m", "models", "exclude"}, name) {
+			flag, hasValue = "", inline
+			if slices.Contains([]string{"select", "s", "m", "models", "exclude"}, name) {
 				flag = strings.SplitN(arg, "=", 2)[0]
 			}
 		} else {

@@ -31,10 +31,10 @@ var version string
 func main() {
 	// A call is short and most of what it allocates stays live, so frequent collections buy nothing.
 	debug.SetGCPercent(200)
-	os.Exit(run(os.Args, os.Stdout, os.Stderr))
+	os.Exit(execute(os.Args, os.Stdout, os.Stderr))
 }
 
-func run(args []string, stdout, stderr io.Writer) int {
+func execute(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
@@ -50,7 +50,8 @@ func run(args []string, stdout, stderr io.Writer) int {
 	}
 	reported := map[string]bool{}
 	for line := range strings.Lines(manifest.Scrub(err.Error())) {
-		if line = strings.TrimSuffix(line, "\n"); !reported[line] {
+		line = strings.TrimSuffix(line, "\n")
+		if !reported[line] {
 			reported[line] = true
 			fmt.Fprintln(stderr, "dbtpart: "+line)
 		}

@@ -125,7 +125,8 @@ func (r *reporter) clear() {
 func describeEvent(e run.Event) string {
 	words := slices.DeleteFunc([]string{strings.ToUpper(string(e.State)), e.Hook, e.Test, e.Model, e.Partition}, func(word string) bool { return word == "" })
 	var details []string
-	if noun := "row"; e.Rows != nil {
+	noun := "row"
+	if e.Rows != nil {
 		if e.Kind == run.TestEvent {
 			noun = "failure"
 		}
@@ -143,10 +144,11 @@ func describeEvent(e run.Event) string {
 	if len(details) > 0 {
 		words = append(words, "["+strings.Join(details, ", ")+"]")
 	}
-	if text := strings.Join(words, " "); e.Message != "" {
+	text := strings.Join(words, " ")
+	if e.Message != "" {
 		return text + ": " + e.Message
 	}
-	return strings.Join(words, " ")
+	return text
 }
 
 // maxProblems keeps the summary on one screen; each was also reported as it happened.

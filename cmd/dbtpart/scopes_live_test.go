@@ -69,7 +69,7 @@ func (p *scopedProject) table(name string) string {
 func (p *scopedProject) dbtpart(args ...string) string {
 	p.Helper()
 	var stdout, stderr bytes.Buffer
-	if code := run(slices.Concat([]string{"dbtpart"}, args, []string{"--project-dir", p.dir, "--profiles-dir", p.dir}), &stdout, &stderr); code != 0 {
+	if code := execute(slices.Concat([]string{"dbtpart"}, args, []string{"--project-dir", p.dir, "--profiles-dir", p.dir}), &stdout, &stderr); code != 0 {
 		p.Fatalf("dbtpart %v: exit %d\n%s", args, code, &stderr)
 	}
 	p.Log(stderr.String())

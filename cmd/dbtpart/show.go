@@ -31,11 +31,11 @@ Examples:
 }
 
 func show(c *cli.Context) error {
-	project, span, err := openProject(c)
+	opened, span, err := openProject(c)
 	if err != nil {
 		return err
 	}
-	models, err := project.Selected()
+	models, err := opened.Selected()
 	switch {
 	case len(models) > 1:
 		return fmt.Errorf("show takes one model, and %d are selected; name one with --select, such as %s", len(models), models[0].Label)
@@ -45,15 +45,16 @@ func show(c *cli.Context) error {
 		return exit{exitBadInput, noModels}
 	}
 	model := models[0]
-	window, err := project.LastWindow(model, span)
+	window, err := opened.LastWindow(model, span)
 	if err != nil {
 		return err
 	}
 	sql, err := model.Compile(project.Request{Window: window, FirstRun: span.FirstRun})
 	text := sql.Select
 	if c.Bool("statements") {
-		if text = ""; err == nil && sql.Route != rewrite.Dbt {
-			text = sql.Script.Text(project.Adapter)
+		text = ""
+		if err == nil && sql.Route != rewrite.Dbt {
+			text = sql.Script.Text(opened.Adapter)
 		}
 	}
 	switch {

@@ -36,7 +36,8 @@ func verify(c *cli.Context) error {
 	counts := map[rewrite.Outcome]int{}
 	var report strings.Builder
 	for _, verdict := range verdicts {
-		if counts[verdict.Outcome]++; verdict.Outcome != rewrite.Equal {
+		counts[verdict.Outcome]++
+		if verdict.Outcome != rewrite.Equal {
 			fmt.Fprintf(&report, "%-15s  %s: %s\n", strings.ReplaceAll(string(verdict.Outcome), "_", " "), verdict.Node.Label, verdict.Reason)
 		}
 	}

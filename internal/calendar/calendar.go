@@ -37,7 +37,8 @@ func columns(grain partition.Grain) []string {
 	count := map[partition.Grain]int{partition.Hour: 24, partition.Day: 31, partition.Week: 53, partition.Month: 12, partition.Year: 10}[grain]
 	headings := make([]string, count)
 	for i := range headings {
-		if headings[i] = strconv.Itoa(i + 1); grain == partition.Hour || grain == partition.Year {
+		headings[i] = strconv.Itoa(i + 1)
+		if grain == partition.Hour || grain == partition.Year {
 			headings[i] = strconv.Itoa(i)
 		}
 	}

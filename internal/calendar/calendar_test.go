@@ -9,12 +9,12 @@ import (
 	"github.com/dbtpart/dbtpart/internal/run"
 )
 
-type run struct {
+type alike struct {
 	partitions int
 	run.Mark
 }
 
-func statusOf(name string, calendar partition.Calendar, start time.Time, runs ...run) []*run.ModelStatus {
+func statusOf(name string, calendar partition.Calendar, start time.Time, runs ...alike) []*run.ModelStatus {
 	model := &run.ModelStatus{Model: name, Grain: calendar.Grain, Timezone: calendar.Location().String(), Calendar: calendar, Counts: map[run.State]int{}}
 	for _, r := range runs {
 		span := partition.Window{Start: start, End: calendar.Shift(start, r.partitions)}
@@ -43,9 +43,9 @@ func expectText(t *testing.T, models []*run.ModelStatus, want string) {
 
 func TestYearsOfHoursFoldAroundWhatStandsOut(t *testing.T) {
 	expectText(t, statusOf("m", partition.Calendar{Grain: partition.Hour}, time.Date(2022, 1, 1, 20, 0, 0, 0, time.UTC),
-		run{4 + 24*400 + 3, done}, run{2, run.Mark{State: run.Failed, Error: "no room"}}, run{1, run.Mark{State: run.Empty}},
-		run{1, run.Mark{State: run.Done, Stale: true}}, run{1, run.Mark{State: run.Done, Changed: true}},
-		run{1, run.Mark{State: run.Done, Tests: "fail"}}, run{16, run.Mark{State: run.Missing}}, run{1, run.Mark{State: run.Open}}), `
+		alike{4 + 24*400 + 3, done}, alike{2, run.Mark{State: run.Failed, Error: "no room"}}, alike{1, run.Mark{State: run.Empty}},
+		alike{1, run.Mark{State: run.Done, Stale: true}}, alike{1, run.Mark{State: run.Done, Changed: true}},
+		alike{1, run.Mark{State: run.Done, Tests: "fail"}}, alike{16, run.Mark{State: run.Missing}}, alike{1, run.Mark{State: run.Open}}), `
 m (hour, UTC): 9610 done, 1 empty, 1 open, 2 failed, 16 missing, 1 older than their inputs, 1 built by earlier logic, 1 failing tests
               0     3     6     9     12    15    18    21
   2022-01-01                                          # # # #
@@ -64,12 +64,12 @@ func TestAClockChangeShortensOrLengthensItsRow(t *testing.T) {
 		t.Fatal(err)
 	}
 	hours := partition.Calendar{Grain: partition.Hour, Zone: zone}
-	expectText(t, statusOf("m", hours, time.Date(2024, 3, 10, 0, 0, 0, 0, zone), run{23, done}), `
+	expectText(t, statusOf("m", hours, time.Date(2024, 3, 10, 0, 0, 0, 0, zone), alike{23, done}), `
 m (hour, America/New_York): 23 done
               0     3     6     9     12    15    18    21
   2024-03-10  # #   # # # # # # # # # # # # # # # # # # # # #
 `)
-	expectText(t, statusOf("m", hours, time.Date(2024, 11, 3, 0, 0, 0, 0, zone), run{25, done}), `
+	expectText(t, statusOf("m", hours, time.Date(2024, 11, 3, 0, 0, 0, 0, zone), alike{25, done}), `
 m (hour, America/New_York): 25 done
               0     3     6     9     12    15    18    21
   2024-11-03  # # # # # # # # # # # # # # # # # # # # # # # # #
@@ -80,7 +80,7 @@ func TestThePageKeepsTextAsTextAndLoadsNothing(t *testing.T) {
 	const markup = `"><script>`
 	var page strings.Builder
 	models := statusOf(markup, partition.Calendar{Grain: partition.Day}, time.Date(2024, 2, 3, 0, 0, 0, 0, time.UTC),
-		run{30, run.Mark{State: run.Done, Tests: "pass"}}, run{1, run.Mark{State: run.Failed, Error: markup}})
+		alike{30, run.Mark{State: run.Done, Tests: "pass"}}, alike{1, run.Mark{State: run.Failed, Error: markup}})
 	if err := WriteHTML(&page, markup, time.Now(), models); err != nil {
 		t.Fatal(err)
 	}

@@ -98,7 +98,8 @@ func writeRows(text *strings.Builder, model *run.ModelStatus, paint func(run.Sta
 				text.WriteString(" " + paint(cell.state, cell.mark))
 			}
 		}
-		if text.WriteString("\n"); omitted[i] > 0 {
+		text.WriteString("\n")
+		if omitted[i] > 0 {
 			fmt.Fprintf(text, "  %*s  (%d more like it)\n", len(r.Label), "", omitted[i])
 		}
 	}

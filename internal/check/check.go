@@ -121,7 +121,8 @@ func (s *subject) check() {
 // ignoredBy reads meta.dbtpart.ignore.
 func (s *subject) ignoredBy(node *manifest.Node) (rules []Rule) {
 	for _, name := range manifest.Strings(node.Meta().Get("ignore")) {
-		if rules = append(rules, Rule(name)); !slices.Contains(Rules, Rule(name)) {
+		rules = append(rules, Rule(name))
+		if !slices.Contains(Rules, Rule(name)) {
 			var known []string
 			for _, rule := range Rules {
 				known = append(known, string(rule))

@@ -78,7 +78,8 @@ func (s *subject) checkClock(sql *modelSQL) {
 	columns := []string{strings.ToLower(s.Partitioned.Column)}
 	// A time column keeps its name through the models that hand it on.
 	for _, ancestor := range manifest.Ancestors(s.Node) {
-		if columns = append(columns, strings.ToLower(ancestor.EventTime())); s.partitioned[ancestor] != nil {
+		columns = append(columns, strings.ToLower(ancestor.EventTime()))
+		if s.partitioned[ancestor] != nil {
 			columns = append(columns, strings.ToLower(s.partitioned[ancestor].Column))
 		}
 	}

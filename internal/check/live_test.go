@@ -46,7 +46,8 @@ func wantFindings(t *testing.T, dir, target string, report *Report) {
 		return err
 	})
 	slices.Sort(got)
-	if slices.Sort(want); err != nil || !slices.Equal(got, want) {
+	slices.Sort(want)
+	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("%v\n%s\nwant\n%s", err, report.Text(), strings.Join(want, "\n"))
 	}
 }

@@ -39,7 +39,8 @@ func (s *subject) readSQL() *modelSQL {
 		sql.firstRun = s.parse(first.Select)
 		sql.loadsHistory = first.Select == s.compile(project.Request{Window: sql.windows[1], FirstRun: true}).Select
 	}
-	if sql.known = sql.written[0].Select != "" && sql.written[1].Select != ""; !sql.known {
+	sql.known = sql.written[0].Select != "" && sql.written[1].Select != ""
+	if !sql.known {
 		sql.query, _ = s.sketch(s.Node)
 		return sql
 	}
@@ -125,7 +126,8 @@ func (q *query) wordsMissingFrom(other *query) map[string]bool {
 	}
 	missing := map[string]bool{}
 	for _, token := range q.tokens {
-		if counts[token.Text]--; counts[token.Text] < 0 && token.Kind != sqltext.Symbol {
+		counts[token.Text]--
+		if counts[token.Text] < 0 && token.Kind != sqltext.Symbol {
 			missing[token.Text] = true
 		}
 	}

@@ -106,7 +106,8 @@ func (s *subject) guardsItself(sql *modelSQL, config map[string]any) bool {
 		before = append(before, hook.SQL)
 	}
 	for _, hook := range s.Hooks("pre-hook") {
-		if before = append(before, hook.SQL); sql.written[0].Write.PreHooks == nil && manifest.HasJinja(hook.SQL) {
+		before = append(before, hook.SQL)
+		if sql.written[0].Write.PreHooks == nil && manifest.HasJinja(hook.SQL) {
 			return true // only dbt can tell what it does
 		}
 	}

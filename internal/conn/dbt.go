@@ -166,7 +166,8 @@ func (c *complaints) text(exit error) string {
 func shorten(text string) string {
 	var lines []string
 	for line := range strings.Lines(colour.ReplaceAllString(text, "")) {
-		if line = strings.TrimRight(line, " \r\n"); strings.TrimSpace(line) != "" && line != "Encountered an error:" {
+		line = strings.TrimRight(line, " \r\n")
+		if strings.TrimSpace(line) != "" && line != "Encountered an error:" {
 			lines = append(lines, line)
 		}
 	}

@@ -22,7 +22,8 @@ func TestNoDbt(t *testing.T) {
 	t.Setenv("DBTPART_DBT", "")
 	_, err := New(o)
 	for _, err := range []error{err, Dbt{}.Available(), Dbt{o.Project, o.Output}.Run(t.Context(), dbtCommand("run"), t.TempDir())} {
-		if wantError(t, err, "on PATH", "DBTPART_DBT"); !errors.Is(err, ErrNoDbt) {
+		wantError(t, err, "on PATH", "DBTPART_DBT")
+		if !errors.Is(err, ErrNoDbt) {
 			t.Errorf("%v is not ErrNoDbt", err)
 		}
 	}

@@ -43,7 +43,8 @@ func TestBridgeWaitsForASlowLogin(t *testing.T) {
 	c := connect(t, o)
 	bridgeOf(c).patience = time.Second
 	_, err := c.Session(t.Context())
-	if wantError(t, err, "ended: refused"); notice != "Open https://login.example" {
+	wantError(t, err, "ended: refused")
+	if notice != "Open https://login.example" {
 		t.Errorf("got the notice %q", notice)
 	}
 }
@@ -67,7 +68,8 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	ctx, o := context.Background(), openProject(dir)
-	if o.ViaDbt = os.Args[1] == "bridge"; os.Args[1] == "command" {
+	o.ViaDbt = os.Args[1] == "bridge"
+	if os.Args[1] == "command" {
 		panic(Dbt{o.Project, o.Output}.Run(ctx, dbtCommand("run"), filepath.Join(dir, "out")))
 	}
 	s := must(must(New(o)).Session(ctx))
@@ -98,7 +100,8 @@ func TestKillFreesDuckDB(t *testing.T) {
 			eventually(t, "it connects", func() bool { return !isMissing(filepath.Join(o.Project.Dir, "connected")) })
 			c := connect(t, o)
 			_, err := c.Session(t.Context())
-			if wantError(t, err, "warehouse.duckdb", "then run again"); !errors.Is(err, ErrLocked) {
+			wantError(t, err, "warehouse.duckdb", "then run again")
+			if !errors.Is(err, ErrLocked) {
 				t.Errorf("%v is not ErrLocked", err)
 			}
 			kill()

@@ -55,7 +55,8 @@ func TestSecretsOnEveryRoute(t *testing.T) {
 			s := session(t, connect(t, route.options(t)))
 			wantRows(t, s, "model.analytics.orders", "select 'model.analytics.orders'")
 			err := s.Exec(t.Context(), "select cast('analytics' as int)")
-			if wantError(t, err, "*****"); strings.Contains(err.Error(), "analytics") {
+			wantError(t, err, "*****")
+			if strings.Contains(err.Error(), "analytics") {
 				t.Error(err)
 			}
 		})

@@ -211,7 +211,8 @@ func filterSlice(th *Thread, v Value, a boundArgs) (Value, error) {
 		}
 		size, longer, made := len(items)/count, len(items)%count, 0
 		return func() (Value, bool, error) {
-			if made++; made > count {
+			made++
+			if made > count {
 				return nil, false, nil
 			}
 			n := size
@@ -219,7 +220,8 @@ func filterSlice(th *Thread, v Value, a boundArgs) (Value, error) {
 				n++
 			}
 			part := slices.Clone(items[:n])
-			if items = items[n:]; made > longer && fill != nil {
+			items = items[n:]
+			if made > longer && fill != nil {
 				part = append(part, fill)
 			}
 			return NewList(part...), true, th.reserveItems(n)

@@ -102,7 +102,8 @@ func parseField(s string) (field braceField, rest string, err error) {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				field.spec = s[1:i]
 				return field, s[i+1:], nil
 			}

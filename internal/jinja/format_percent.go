@@ -25,7 +25,8 @@ func (th *Thread) percentFormat(format string, values Value) (Value, error) {
 	var out []byte
 	for {
 		before, after, found := strings.Cut(p.rest, "%")
-		if out, p.rest = append(out, before...), after; !found {
+		out, p.rest = append(out, before...), after
+		if !found {
 			break
 		}
 		text, err := p.conversion()

@@ -44,7 +44,8 @@ func parseFormatSpec(s string, forText bool) (formatSpec, error) {
 	align, sign := take("<>=^"), take("+- ")
 	spec.sign, spec.alternate = strings.TrimPrefix(sign, "-"), take("#") != ""
 	if spec.fill == "" && take("0") != "" {
-		if spec.fill = "0"; !forText {
+		spec.fill = "0"
+		if !forText {
 			align = cmp.Or(align, "=")
 		}
 	}
@@ -195,7 +196,8 @@ func (th *Thread) formatInteger(v Value, spec formatSpec) (string, error) {
 	}
 	base, groupSize := 10, 3
 	if prefixed := prefixBase("0" + string(rune(spec.verb)) + "0"); prefixed != 0 {
-		if base, groupSize = prefixed, 4; spec.alternate {
+		base, groupSize = prefixed, 4
+		if spec.alternate {
 			sign += "0" + string(rune(spec.verb))
 		}
 	}

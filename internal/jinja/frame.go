@@ -37,7 +37,8 @@ func (th *Thread) newFrame(fn *function, parent *frame, env environment) *frame 
 	f := framePool.Get().(*frame)
 	f.environment, f.th, f.function, f.parent = env, th, fn, parent
 	f.slots = slices.Grow(f.slots, fn.slots)[:fn.slots]
-	if f.ownsOutput = th.pooledOutput == nil; f.ownsOutput {
+	f.ownsOutput = th.pooledOutput == nil
+	if f.ownsOutput {
 		th.pooledOutput = outputPool.Get().(*[]byte)
 		th.output = (*th.pooledOutput)[:0]
 	}

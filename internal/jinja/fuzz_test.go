@@ -27,7 +27,8 @@ func FuzzParse(f *testing.F) {
 	addSeeds(f)
 	f.Fuzz(func(t *testing.T, source string) {
 		template, err := Parse("fuzz.sql", source, dbtOptions)
-		if checkError(t, err); err != nil {
+		checkError(t, err)
+		if err != nil {
 			return
 		}
 		for _, use := range template.Uses() {

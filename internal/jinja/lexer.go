@@ -109,7 +109,8 @@ func (l *lexer) next() token {
 				break
 			}
 			l.position += openerLength(rest)
-			if l.tagEnd = "}}"; rest[1] == '%' {
+			l.tagEnd = "}}"
+			if rest[1] == '%' {
 				l.tagEnd = "%}"
 			}
 			return token{kind: tokenSymbol, line: line, text: rest[:2]}
@@ -125,7 +126,8 @@ func (l *lexer) next() token {
 func indexTag(s string) int {
 	for i := 0; ; {
 		n := strings.IndexByte(s[i:], '{')
-		if i += n + 1; n < 0 || i == len(s) {
+		i += n + 1
+		if n < 0 || i == len(s) {
 			return len(s)
 		}
 		if s[i] == '{' || s[i] == '%' || s[i] == '#' {
@@ -221,7 +223,8 @@ func (l *lexer) nextInTag() token {
 
 func (l *lexer) symbol() string {
 	rest := l.rest()
-	if end := l.tagEnd; l.brackets == 0 {
+	end := l.tagEnd
+	if l.brackets == 0 {
 		modifier := 0
 		if rest[0] == '-' || rest[0] == '+' && end == "%}" {
 			modifier = 1

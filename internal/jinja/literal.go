@@ -140,7 +140,8 @@ func (p *literalParser) value() (Value, error) {
 }
 
 func (p *literalParser) container() (Value, error) {
-	if p.depth++; p.depth > maxValueDepth/2 {
+	p.depth++
+	if p.depth > maxValueDepth/2 {
 		return nil, limitf("a literal is nested more than %d deep", maxValueDepth/2)
 	}
 	kind := strings.IndexByte("([{", p.rest[0])

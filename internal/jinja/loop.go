@@ -152,7 +152,8 @@ func (l *loop) size() (int, error) {
 		rest = append(rest, item)
 	}
 	l.source, l.filtering = cursor{source: rest}, false
-	if l.length = l.index + 1 + len(rest); l.peeked != nil {
+	l.length = l.index + 1 + len(rest)
+	if l.peeked != nil {
 		l.length++
 	}
 	return l.length, nil

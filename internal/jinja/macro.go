@@ -44,7 +44,8 @@ func (m *macroDefinition) bind(f *frame, args Args) error {
 	if err := m.bindKeywords(f, args.Keywords, given); err != nil {
 		return err
 	}
-	if extra := args.Positional[given:]; m.varargsSlot >= 0 {
+	extra := args.Positional[given:]
+	if m.varargsSlot >= 0 {
 		f.slots[m.varargsSlot] = Tuple(slices.Clone(extra))
 	} else if len(extra) > 0 {
 		return typeErrorf("macro '%s' takes not more than %d argument(s)", m.name, len(m.parameters))

@@ -70,7 +70,8 @@ func dictPop(th *Thread, d *Dict, a boundArgs) (v Value, err error) {
 	if d.Len() > 0 { // Python does not hash the key otherwise
 		v, err = th.remove(d, a[0])
 	}
-	if v = orDefault(v, a[1]); v == nil && err == nil {
+	v = orDefault(v, a[1])
+	if v == nil && err == nil {
 		return nil, keyError(a[0])
 	}
 	return v, err

@@ -74,7 +74,8 @@ func newMarkupMethods() map[string]method {
 		case "upper", "lower", "capitalize", "title", "swapcase", "strip", "lstrip", "rstrip", "replace", "center", "zfill":
 			methods[name] = keepingMarkup(name, plain)
 		default:
-			if methods[name] = nil; strPredicates[name] != nil {
+			methods[name] = nil
+			if strPredicates[name] != nil {
 				methods[name] = plain
 			}
 		}
@@ -439,7 +440,8 @@ func strExpandTabs(th *Thread, s string, a boundArgs) (Value, error) {
 		switch {
 		case r != '\t':
 			out.WriteRune(r)
-			if column++; r == '\n' || r == '\r' {
+			column++
+			if r == '\n' || r == '\r' {
 				column = 0
 			}
 		case size > 0:

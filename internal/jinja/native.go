@@ -34,7 +34,8 @@ func (t *Template) RenderNative(th *Thread, globals Globals) (Value, error) {
 }
 
 func (o *nativeOutput) add(th *Thread, v Value) error {
-	switch o.count++; o.count {
+	o.count++
+	switch o.count {
 	case 1:
 		o.first = v
 		return nil

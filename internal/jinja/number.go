@@ -295,7 +295,8 @@ func numeral(text string) (digits string, negative bool, err error) {
 	if strings.ContainsFunc(digits, isForeignDigit) {
 		return "", false, Unsupportedf("digits that are not ASCII in a number")
 	}
-	if digits, negative = strings.CutPrefix(digits, "-"); !negative {
+	digits, negative = strings.CutPrefix(digits, "-")
+	if !negative {
 		digits = strings.TrimPrefix(digits, "+")
 	}
 	return digits, negative, nil

@@ -68,7 +68,8 @@ func (p *parser) failExpected(what string) {
 
 // nest counts a level of the tree. The caller restores p.nesting.
 func (p *parser) nest() {
-	if p.nesting++; p.nesting > maxNesting {
+	p.nesting++
+	if p.nesting > maxNesting {
 		failNesting(p.token.line)
 	}
 }

@@ -261,7 +261,8 @@ func (r resolver) forNode(n *forNode) {
 		filter.expr(n.filter)
 	}
 	body := r.inner(&n.body.scope)
-	if body.loops++; body.loops > maxLoops {
+	body.loops++
+	if body.loops > maxLoops {
 		failAt(r.line, KindLimit, "loops are nested more than %d deep", maxLoops)
 	}
 	if n.recursive != nil || readsUndeclared(n.body.statements, "loop")[0] {
@@ -340,7 +341,8 @@ func readsUndeclared(statements []statement, names ...string) (reads [3]bool) {
 }
 
 func (r resolver) expr(e expr) {
-	if r.height++; r.height > maxNesting {
+	r.height++
+	if r.height > maxNesting {
 		failNesting(r.line)
 	}
 	switch e := e.(type) {

@@ -78,7 +78,8 @@ func (th *Thread) join(separator string, items []Value) (Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		if size += len(s); i > 0 {
+		size += len(s)
+		if i > 0 {
 			size += len(separator)
 		}
 		if err := checkTextSize(size); err != nil {

@@ -50,7 +50,8 @@ func NewThread(host any) *Thread { return &Thread{Host: host} }
 
 // Step charges n steps, each about the work of one simple statement.
 func (th *Thread) Step(n int) error {
-	if th.steps += n; th.steps > th.checkedSteps+stepsPerCheck {
+	th.steps += n
+	if th.steps > th.checkedSteps+stepsPerCheck {
 		return th.checkBudgets()
 	}
 	return nil

@@ -55,7 +55,8 @@ func pathOf(e expr) (root *nameExpr, path []string) {
 		return name, []string{name.name}
 	}
 	if object, name := constantAttribute(e); object != nil {
-		if root, path = pathOf(object); root != nil {
+		root, path = pathOf(object)
+		if root != nil {
 			return root, append(path, name)
 		}
 	}

@@ -36,7 +36,8 @@ func filterWordWrap(th *Thread, v Value, a boundArgs) (Value, error) {
 	var wrapped []Value
 	for _, line := range lines {
 		before := len(wrapped)
-		if wrapped = w.wrap(wrapped, w.chunks([]rune(line))); len(wrapped) == before {
+		wrapped = w.wrap(wrapped, w.chunks([]rune(line)))
+		if len(wrapped) == before {
 			wrapped = append(wrapped, Str(""))
 		}
 	}
@@ -72,7 +73,8 @@ func (w wrapper) chunks(text []rune) (chunks [][]rune) {
 		if end == 0 {
 			end = start + 1
 			for end < len(text) && space(text[end]) == space(text[start]) && dashEnd(end) == 0 {
-				if end++; splitsWord(end - 1) {
+				end++
+				if splitsWord(end - 1) {
 					break
 				}
 			}
@@ -94,7 +96,8 @@ func (w wrapper) wrap(lines []Value, chunks [][]rune) []Value {
 			line, room, chunks = append(line, chunks[0]), room-len(chunks[0]), chunks[1:]
 		}
 		if len(chunks) > 0 && len(chunks[0]) > w.width {
-			if long := chunks[0]; w.breakWords {
+			long := chunks[0]
+			if w.breakWords {
 				end := w.breakPoint(long[:room])
 				line, chunks[0] = append(line, long[:end]), long[end:]
 			} else if len(line) == 0 {

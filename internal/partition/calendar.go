@@ -99,7 +99,8 @@ func firstInstant(wall time.Time, zone *time.Location) time.Time {
 		return t.In(zone)
 	}
 	_, offset = change.Zone()
-	if t = wall.Add(-time.Duration(offset) * time.Second); t.Before(change) {
+	t = wall.Add(-time.Duration(offset) * time.Second)
+	if t.Before(change) {
 		return change
 	}
 	return t.In(zone)

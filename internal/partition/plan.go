@@ -144,7 +144,8 @@ func (p *planner) makeSteps(windowsOf func(int) ([]Window, error)) ([]Window, er
 				}
 			}
 		}
-		if total += len(windows[i]); total > MaxSteps {
+		total += len(windows[i])
+		if total > MaxSteps {
 			return nil, fmt.Errorf("the plan has more than %d partitions; select fewer models, or take a shorter range", MaxSteps)
 		}
 	}
@@ -250,7 +251,8 @@ func (p *planner) sorted() ([]Step, error) {
 				followers[earlier] = append(followers[earlier], int32(i))
 			}
 		}
-		if waiting[i] = int32(len(step.Needs) + len(step.After)); waiting[i] == 0 {
+		waiting[i] = int32(len(step.Needs) + len(step.After))
+		if waiting[i] == 0 {
 			heap.Push(ready, i)
 		}
 	}
@@ -265,7 +267,8 @@ func (p *planner) sorted() ([]Step, error) {
 			slices.Sort(list)
 		}
 		for _, follower := range followers[i] {
-			if waiting[follower]--; waiting[follower] == 0 {
+			waiting[follower]--
+			if waiting[follower] == 0 {
 				heap.Push(ready, int(follower))
 			}
 		}

@@ -110,7 +110,8 @@ func Merge(windows []Window, limit int) []Window {
 			merged, joined = append(merged, window), 1
 			continue
 		}
-		if joined++; window.End.After(merged[last].End) {
+		joined++
+		if window.End.After(merged[last].End) {
 			merged[last].End = window.End
 		}
 	}

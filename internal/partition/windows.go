@@ -46,7 +46,8 @@ func (w Window) Gaps(spans []Window) (gaps []Window) {
 
 // Bridge joins spans across their shortest gaps until at most limit are left.
 func Bridge(spans []Window, limit int) []Window {
-	if spans = Merge(spans, 0); len(spans) <= limit {
+	spans = Merge(spans, 0)
+	if len(spans) <= limit {
 		return spans
 	}
 	gaps := Window{spans[0].Start, spans[len(spans)-1].End}.Gaps(spans)

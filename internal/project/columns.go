@@ -18,7 +18,8 @@ func (m *Model) replace(write *render.Write) (render.Script, error) {
 	if err != nil || !script.NeedsColumns {
 		return script, err
 	}
-	if write.Columns = p.outputColumns(m.Node, write.Select); write.Columns == nil {
+	write.Columns = p.outputColumns(m.Node, write.Select)
+	if write.Columns == nil {
 		for _, name := range p.cataloguedColumns(m.Node) {
 			write.Columns = append(write.Columns, p.Rewriter.Dialect.QuoteName(name))
 		}

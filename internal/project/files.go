@@ -123,7 +123,8 @@ func (p *Plan) writeStep(step *partition.Step, sink Sink, report *Report) (Outco
 		first := request
 		first.FirstRun = true
 		sql, err := model.Compile(first)
-		if report.FirstRuns[step.Model] = outcomeOf(sql, err); err == nil && sql.Route != rewrite.Dbt {
+		report.FirstRuns[step.Model] = outcomeOf(sql, err)
+		if err == nil && sql.Route != rewrite.Dbt {
 			if err := sink.Write(runFile(model, "create"), sql.Script.Text(p.Project.Adapter)); err != nil {
 				return Outcome{}, err
 			}

@@ -22,7 +22,8 @@ func (p *Project) List(span partition.Range) ([]Description, error) {
 		outcome := Outcome{err: models[i].Partitioned.Err}
 		if outcome.err == nil {
 			window, err := p.LastWindow(models[i], span)
-			if outcome.err = err; err == nil {
+			outcome.err = err
+			if err == nil {
 				outcome = outcomeOf(models[i].Compile(Request{Window: window}))
 			}
 		}

@@ -138,7 +138,8 @@ func (m *Model) compile(request Request, sql *SQL) error {
 			return err
 		}
 	}
-	switch sql.Write.Columns = request.Columns; {
+	sql.Write.Columns = request.Columns
+	switch {
 	case request.FirstRun:
 		sql.Script, err = render.Create(sql.Write)
 	case request.Columns != nil:

@@ -102,7 +102,8 @@ func (m *Model) Describe(outcome Outcome) Description {
 	d.Grain, d.Timezone, d.Column = m.Partitioned.Grain, m.Partitioned.Location().String(), m.Partitioned.Column
 	d.Vars, d.Env = spell(m.Partitioned.Vars, partition.Format.String), spell(m.Partitioned.Env, partition.Format.String)
 	d.SelfCheck = m.Check().Outcome
-	if config, _ := m.Config.Value().(map[string]any); m.Materialized == "incremental" {
+	config, _ := m.Config.Value().(map[string]any)
+	if m.Materialized == "incremental" {
 		d.Strategy, d.DbtOnly = render.Strategy(m.project.Adapter, config), render.DbtOnlyFeatures(m.project.Adapter, config)
 		if setting, isSet := config["full_refresh"].(bool); isSet {
 			d.FullRefresh = &setting

@@ -88,7 +88,8 @@ func (p *Project) mentioned() []*manifest.Node {
 		if seen[node] {
 			return
 		}
-		if seen[node] = true; node.Kind != "test" {
+		seen[node] = true
+		if node.Kind != "test" {
 			nodes = append(nodes, node)
 		}
 		if _, partitioned := p.folders[node]; partitioned || node.IsEphemeral() || node.Kind == "test" {
@@ -207,7 +208,8 @@ func (p *Project) modelName(node *manifest.Node, part int, home, known string) s
 		return own
 	}
 	name, err := p.Rewriter.GeneratedName(node, nameParts[part])
-	switch name = strings.TrimSpace(name); {
+	name = strings.TrimSpace(name)
+	switch {
 	case err == nil && name != "":
 		return name
 	case known != "":

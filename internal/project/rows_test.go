@@ -79,7 +79,8 @@ func execute(t *testing.T, db testdb.DB, files []string) {
 		return
 	}
 	psql := exec.CommandContext(t.Context(), "psql", "--no-psqlrc", "--quiet", "--set", "ON_ERROR_STOP=1", "--dbname", db.Name())
-	if psql.Stdin = strings.NewReader(strings.Join(files, "\ndiscard all;\n")); psql.Err != nil {
+	psql.Stdin = strings.NewReader(strings.Join(files, "\ndiscard all;\n"))
+	if psql.Err != nil {
 		testdb.Missing(t, "needs psql on PATH")
 	}
 	if output, err := psql.CombinedOutput(); err != nil {
@@ -95,7 +96,8 @@ func TestRunFilesLeaveTheRowsOfDbt(t *testing.T) {
 		t.Run(r.String(), func(t *testing.T) {
 			open := map[string]func(testing.TB) testdb.DB{"postgres": testdb.Postgres, "duckdb": testdb.DuckDB}[r.Target]
 			db, dir := open(t), fixtures.Copy(t, r.Project.Name, r.Target, fixtures.Compiled)
-			if setEnv(t, r.Project); r.Target == "postgres" {
+			setEnv(t, r.Project)
+			if r.Target == "postgres" {
 				fixtures.UseDatabase(t, dir, db.Name())
 				t.Setenv("PGDATABASE", db.Name())
 			}
@@ -133,7 +135,8 @@ func TestRunFilesLeaveTheRowsOfDbt(t *testing.T) {
 							got[i] = strings.ReplaceAll(row, db.Name(), fixtures.PostgresDatabase)
 						}
 					}
-					if slices.Sort(got); !slices.Equal(got, want.Rows) {
+					slices.Sort(got)
+					if !slices.Equal(got, want.Rows) {
 						t.Errorf("%s, executed again %v: got\n%q, want\n%q", name, tablesExist, got, want.Rows)
 					}
 				}

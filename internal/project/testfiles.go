@@ -56,7 +56,8 @@ func (p *Plan) writeTests(model *Model, windows []partition.Window, sink Sink) (
 	for _, test := range tests {
 		entry := test.describe()
 		sql, err := test.within(rows, windows)
-		switch entry.Warn = sql.Warn; {
+		entry.Warn = sql.Warn
+		switch {
 		case sql.Scoped:
 			report.scope = &planScope{rows.Stamp, rows.Window, sql.Probe}
 		case test.rule.Kind == scope.Whole || sql.NeedsDbt != "":

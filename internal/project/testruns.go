@@ -102,7 +102,8 @@ func (p *Plan) ExpectRun(report *Report, start RunStart) (earliest time.Time, er
 		if p.Range.FirstRun {
 			run.Doubt = "this is a first run"
 		}
-		if runs[target][model.ID] = run; earliest.IsZero() || run.Since.Before(earliest) {
+		runs[target][model.ID] = run
+		if earliest.IsZero() || run.Since.Before(earliest) {
 			earliest = run.Since
 		}
 	}

@@ -127,7 +127,8 @@ func (t *Test) decide() scope.Rule {
 	if needs, ok := errors.AsType[*rewrite.NeedsDbt](err); ok {
 		t.needsDbt = needs.Reason
 		return whole(needs.Reason)
-	} else if t.err = err; err != nil {
+	} else if err != nil {
+		t.err = err
 		_, cause, _ := strings.Cut(err.Error(), ": "+t.Label+": ")
 		return whole("dbt would fail on it: " + cause)
 	}
@@ -271,7 +272,8 @@ func (t *Test) within(rows scope.Scope, windows []partition.Window) (TestSQL, er
 		}
 	}
 	sql.Query = rewrite.CountFailures(t.Node, failing)
-	if sql.Scoped = t.rule.Kind != scope.Whole && rows != (scope.Scope{}); sql.Scoped {
+	sql.Scoped = t.rule.Kind != scope.Whole && rows != (scope.Scope{})
+	if sql.Scoped {
 		sql.Probe = rows.Probe(t.table.RelationName)
 	}
 	return sql, nil

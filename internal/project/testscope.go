@@ -123,7 +123,8 @@ func (t *table) marksOf(written Written) marks {
 		if i == 0 {
 			all = found
 		}
-		if all = all.common(found); all.stamp == nil && all.bound == nil {
+		all = all.common(found)
+		if all.stamp == nil && all.bound == nil {
 			break
 		}
 	}
@@ -193,7 +194,8 @@ func (t *table) read(w write, stamp, column storedColumn) (found marks) {
 	case movesZone && found.stamp.FollowsSession():
 		found.stamp, found.noStamp = nil, "it writes "+name+" in another time zone than its tests have"
 	}
-	if found.bound, found.noBound = t.readBound(w, column); found.bound != nil && movesZone && found.bound.Declared {
+	found.bound, found.noBound = t.readBound(w, column)
+	if found.bound != nil && movesZone && found.bound.Declared {
 		found.bound, found.noBound = nil, "it writes in another time zone than its tests have"
 	}
 	return found
@@ -218,7 +220,8 @@ func (t *table) readBound(w write, column storedColumn) (bound *scope.Bound, why
 	case !w.firstRun && (adapter == "duckdb" || adapter == "databricks") && strings.EqualFold(model.Column, t.EventTime()):
 		bound = &scope.Bound{Column: t.partitionColumn} // only these two keep a batch's rows within its window
 	default:
-		if bound = t.ReadBound(w.query, t.partitionColumn, w.window); bound == nil {
+		bound = t.ReadBound(w.query, t.partitionColumn, w.window)
+		if bound == nil {
 			return nil, "its " + name + " does not plainly come from a filtered input (meta.dbtpart.writes can bound it)"
 		}
 	}
@@ -268,7 +271,8 @@ func (t *table) stored(column scope.Column, written Written) (stored storedColum
 	if written.Columns != nil {
 		i := slices.IndexFunc(written.Columns, is)
 		// Of two columns with one name, DuckDB renames the second, which may be the one that the SELECT seems to give.
-		if stored.missing = i < 0 || slices.ContainsFunc(written.Columns, func(name string) bool { return strings.EqualFold(name, column.Name+"_1") }); i >= 0 && i < len(written.Types) {
+		stored.missing = i < 0 || slices.ContainsFunc(written.Columns, func(name string) bool { return strings.EqualFold(name, column.Name+"_1") })
+		if i >= 0 && i < len(written.Types) {
 			stored.dataType = written.Types[i]
 			return stored
 		}

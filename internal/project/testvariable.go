@@ -83,12 +83,14 @@ func (m *Model) offer(run *expectedRun, last dbtCall, now time.Time) scope.Offer
 		return offer
 	}
 	ran, doubt := last.compare(m, run)
-	if offer.Doubt = cmp.Or(run.Doubt, doubt); run.Checksum != m.Checksum {
+	offer.Doubt = cmp.Or(run.Doubt, doubt)
+	if run.Checksum != m.Checksum {
 		offer.Doubt = modelChanged
 	}
 	for _, span := range run.Spans {
 		windows, fit := m.Partitioned.Split(span, partition.MaxPartitionsPerModel)
-		if offer.Windows = append(offer.Windows, windows...); !fit {
+		offer.Windows = append(offer.Windows, windows...)
+		if !fit {
 			offer.Doubt = "it has too many partitions to test"
 		}
 	}
@@ -98,9 +100,10 @@ func (m *Model) offer(run *expectedRun, last dbtCall, now time.Time) scope.Offer
 	// The run may have created the table. A stamp shows where its rows went; without one, the bound must hold then too.
 	table := tests[0].table
 	usual, first := table.marksOf(Written{Windows: offer.Windows}), table.marksOf(Written{Windows: offer.Windows, FirstRun: true})
+	offer.Bound = first.bound
 	if both := usual.common(first); both.stamp != nil {
 		offer.Stamp, offer.Bound = both.stamp, usual.bound
-	} else if offer.Bound = first.bound; usual.bound == nil || first.bound == nil {
+	} else if usual.bound == nil || first.bound == nil {
 		offer.Doubt = cmp.Or(offer.Doubt, marks{noStamp: both.noStamp, noBound: cmp.Or(usual.noBound, first.noBound)}.why())
 	} else if both.bound == nil && m.Partitioned.Reach.Incremental {
 		offer.Doubt = cmp.Or(offer.Doubt, both.why())
@@ -145,7 +148,8 @@ func Init(options manifest.Options) (done Installation, err error) {
 	file, err := os.OpenFile(done.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		text, _ := os.ReadFile(done.Path)
-		if done.Existed = strings.Contains(string(text), "macro "+scope.MacroName+"("); done.Existed {
+		done.Existed = strings.Contains(string(text), "macro "+scope.MacroName+"(")
+		if done.Existed {
 			return done, nil
 		}
 		return done, fmt.Errorf("%s exists, and holds something else; rename it, and run `dbtpart init` again", done.Path)

@@ -30,7 +30,8 @@ func (m *Model) Upstream() (upstream []Upstream) {
 				return
 			}
 			read := m.project.Partitioned[slices.IndexFunc(m.project.Partitioned, func(other *manifest.Partitioned) bool { return other.Node == node })]
-			if margin, _ := m.marginOn(parent, node); read.Err == nil {
+			margin, _ := m.marginOn(parent, node)
+			if read.Err == nil {
 				upstream = append(upstream, Upstream{read, margin})
 			}
 		}
@@ -41,7 +42,8 @@ func (m *Model) Upstream() (upstream []Upstream) {
 
 // marginOn returns what meta.dbtpart.reads declares for a parent, or else for the model that shows through it.
 func (m *Model) marginOn(parent, through *manifest.Node) (margin partition.Margin, declared bool) {
-	if margin, declared = m.Partitioned.Reads[parent]; !declared {
+	margin, declared = m.Partitioned.Reads[parent]
+	if !declared {
 		margin, declared = m.Partitioned.Reads[through]
 	}
 	return margin, declared

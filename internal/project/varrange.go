@@ -33,7 +33,8 @@ func (p *Project) rangesOf(models []*Model, span partition.Range) (map[*Model]pa
 		if !isNamed {
 			continue
 		}
-		if named[model] = own; sharedGrain == "" || model.Grain.FinerThan(sharedGrain) {
+		named[model] = own
+		if sharedGrain == "" || model.Grain.FinerThan(sharedGrain) {
 			shared, sharedGrain = own, model.Grain
 		}
 	}
@@ -43,7 +44,8 @@ func (p *Project) rangesOf(models []*Model, span partition.Range) (map[*Model]pa
 	ranges := map[*Model]partition.Range{}
 	for _, model := range models {
 		own, isNamed := named[model.Partitioned]
-		if ranges[model] = shared; isNamed {
+		ranges[model] = shared
+		if isNamed {
 			ranges[model] = own
 		}
 	}

@@ -62,7 +62,8 @@ func (g *Graph) spread(windows [][]partition.Window, horizon Horizon, directions
 		if model.Partitioned == nil {
 			continue
 		}
-		if reach[i].Down, reach[i].Up = directions(model); reach[i].Up {
+		reach[i].Down, reach[i].Up = directions(model)
+		if reach[i].Up {
 			reach[i].Horizon = g.horizonOf(model, nil)
 		} else if reach[i].Down && (len(g.Planned[i].Inputs) > 0 || model.Order == partition.Cumulative) {
 			reach[i].Horizon = g.horizonOf(model, horizon)

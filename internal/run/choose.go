@@ -111,7 +111,8 @@ func (s *session) undone(ctx context.Context, asked [][]partition.Window) ([][]p
 		if status.Count(wanted) > partition.MaxPartitionsPerModel {
 			return nil, lacksTooMany(model)
 		}
-		if extra[i] = split(status.Calendar, spansWhere(status.Stretches, wanted)); !filtered && len(extra[i]) > 0 {
+		extra[i] = split(status.Calendar, spansWhere(status.Stretches, wanted))
+		if !filtered && len(extra[i]) > 0 {
 			s.note(fmt.Sprintf("%s: catching up on what earlier runs missed or left open: %d from %s", model.Label, len(extra[i]), status.Calendar.Name(extra[i][0].Start)))
 		}
 	}

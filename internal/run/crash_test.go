@@ -60,7 +60,8 @@ func (p *testProject) breakCall(command string, random *rand.Rand) (how string) 
 			seen++
 		}
 	}
-	switch time.Sleep(delay); how {
+	time.Sleep(delay)
+	switch how {
 	case "kill":
 		_ = child.Process.Kill()
 	case "drop one":
@@ -134,7 +135,8 @@ func TestBrokenBackfillsEndWithTheRowsOfAnUnbrokenOne(t *testing.T) {
 		}
 		o := p.call(Retry, noRange())
 		t.Logf("seed %d: %v, %d reads, retried: %+v", seed, breaks, stop(), o.Summary)
-		if o.succeeds(); !slices.Equal(rows(), want) {
+		o.succeeds()
+		if !slices.Equal(rows(), want) {
 			t.Fatalf("seed %d:\n got %v\nwant %v", seed, rows(), want)
 		}
 		p.call(Retry, noRange()).steps("replaced", "").steps("appended", "")

@@ -75,7 +75,8 @@ func (j *job) buildWithDbt(ctx context.Context, sql *project.SQL) error {
 				written = append(written, m.Partitioned.At(batch.Get("0").Time()))
 			}
 		}
-		if j.windows, j.staged = written, (staged{rows: -1}); len(written) == 0 {
+		j.windows, j.staged = written, (staged{rows: -1})
+		if len(written) == 0 {
 			return err
 		}
 	}
@@ -93,7 +94,8 @@ func (j *job) recordDbt(ctx context.Context, stale string, whole bool) error {
 		err = j.exec(ctx, "delete from "+m.relation.SQL(j.adapter)+" where "+stale)
 	}
 	if table != nil && err == nil && j.staged.rows < 0 && whole {
-		if j.staged.byPartition, err = j.countRows(ctx, m.Model, j.timeColumnOf(m.Partitioned, table), j.step.Window); j.staged.byPartition != nil {
+		j.staged.byPartition, err = j.countRows(ctx, m.Model, j.timeColumnOf(m.Partitioned, table), j.step.Window)
+		if j.staged.byPartition != nil {
 			j.staged.rows = 0
 			for _, window := range j.windows {
 				j.staged.rows += j.staged.byPartition[window.Start.Unix()]

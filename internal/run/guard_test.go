@@ -109,7 +109,8 @@ func TestAnEmptyBatchDoesWhatItsWarehouseDoesOrFails(t *testing.T) {
 		p := newProject(t, db, microbatch(db, "m", eventRows))
 		p.call(Run, hours(0, 2)).succeeds()
 		db.MustExec("delete from raw.events where id >= 4")
-		if o := p.call(Run, hours(1, 2)); db.Adapter() == "duckdb" {
+		o := p.call(Run, hours(1, 2))
+		if db.Adapter() == "duckdb" {
 			o.steps("m", "empty")
 			p.holds("m", "0|4")
 		} else {
@@ -160,7 +161,8 @@ func TestASecondRunOfAModelIsRefused(t *testing.T) {
 				}
 			}
 		}), "m").succeeds()
-		if same.says("another dbtpart is writing", unchanged, "wait for it"); db.Adapter() == "postgres" {
+		same.says("another dbtpart is writing", unchanged, "wait for it")
+		if db.Adapter() == "postgres" {
 			other.succeeds()
 		}
 		p.holds("m", "0|4 1|4")

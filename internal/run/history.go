@@ -92,7 +92,8 @@ func (r *record) calledAt() time.Time {
 
 // apply replays a row, as far as it bears on spans.
 func (h *history) apply(model *manifest.Partitioned, e *entry, spans []partition.Window) {
-	if h.latest = e.finished; e.state == created {
+	h.latest = e.finished
+	if e.state == created {
 		h.created, h.createdBy, h.strayed = e.finished, e.run, false
 		for key, r := range h.records {
 			if !r.owed() {

@@ -89,7 +89,8 @@ func (r *run) lacking(ctx context.Context, spans map[*manifest.Partitioned][]par
 			return nil, err
 		}
 		if m := planned[model]; m != nil {
-			if owed.Start = m.windows[0].Start; m.firstRun {
+			owed.Start = m.windows[0].Start
+			if m.firstRun {
 				table, v.stretches = nil, nil
 			}
 		}

@@ -89,7 +89,8 @@ func (w *warehouse) ensureLedger(ctx context.Context, ledger render.Relation) er
 	}
 	// Creating a schema takes rights that may be lacking where it exists, and two runs may create the ledger at once.
 	err := w.exec(ctx, create...)
-	if schema, _ := render.EnsureSchema(w.adapter, ledger); err != nil {
+	schema, _ := render.EnsureSchema(w.adapter, ledger)
+	if err != nil {
 		err = w.exec(ctx, append([]string{schema}, create...)...)
 	}
 	w.forget(ledger)

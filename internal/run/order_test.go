@@ -18,7 +18,8 @@ func TestScheduleKeepsEveryOrderOfRandomGraphs(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		tasks, fails, threads := make([]task, 40), map[int]bool{}, 1+random.IntN(6)
 		for i := range tasks {
-			if tasks[i].follows, fails[i] = -1, random.IntN(8) == 0; i > 0 {
+			tasks[i].follows, fails[i] = -1, random.IntN(8) == 0
+			if i > 0 {
 				tasks[i].needs, tasks[i].after = []int{random.IntN(i)}[:random.IntN(2)], []int{random.IntN(i)}[:random.IntN(2)]
 				tasks[i].follows = []int{-1, i - 1}[random.IntN(2)]
 			}
@@ -37,7 +38,8 @@ func TestScheduleKeepsEveryOrderOfRandomGraphs(t *testing.T) {
 			if len(own.needs) > 0 && !succeeded[own.needs[0]] {
 				wantFailed = own.needs[0]
 			}
-			if running++; running > threads || a.failed != wantFailed {
+			running++
+			if running > threads || a.failed != wantFailed {
 				t.Errorf("seed %d: %d was told that %d failed, with %d running", seed, a.task, a.failed, running)
 			}
 			mutex.Unlock()
@@ -140,7 +142,8 @@ func TestAFailureSkipsOnlyWhatDependsOnIt(t *testing.T) {
 		p := newProject(t, db, hourly("parent", hourOfRows), copyOf("child", "parent"), copyOf("grandchild", "child"), hourly("apart", "select "+thisHour+" as _partition_hourly"))
 		p.setWorth("0", 1)
 		o := p.call(Run, hours(0, 3)).steps("parent", "done failed done").steps("child", "done skipped done").steps("grandchild", "done skipped done").steps("apart", "done done done")
-		if o.says("worthless", "it needs parent/2024-01-01T01"); o.Pass != 9 || o.Error != 1 || o.Skip != 2 {
+		o.says("worthless", "it needs parent/2024-01-01T01")
+		if o.Pass != 9 || o.Error != 1 || o.Skip != 2 {
 			t.Errorf("%+v", o.Summary)
 		}
 		p.holds("grandchild", "0|4 2|4")
@@ -198,7 +201,8 @@ func TestAnInterruptCancelsTheQueryAndKeepsWhatIsDone(t *testing.T) {
 		if !errors.Is(o.err, context.Canceled) || o.Pass != 2 || o.Skip != 10 {
 			t.Fatalf("%v, %+v", o.err, o.Summary)
 		}
-		if p.holds("m", "0|4 1|4"); db.Adapter() == "postgres" {
+		p.holds("m", "0|4 1|4")
+		if db.Adapter() == "postgres" {
 			p.awaitSessions("backend_type = 'client backend'", 0)
 		}
 		p.setWorth("1", 40)

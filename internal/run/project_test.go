@@ -240,7 +240,8 @@ func (p *testProject) callIn(ctx context.Context, call command, options Options,
 	}
 	o, report := &outcome{t: p.t}, options.Report
 	options.Report = func(event Event) {
-		if o.events = append(o.events, event); report != nil {
+		o.events = append(o.events, event)
+		if report != nil {
 			report(event)
 		}
 	}

@@ -167,7 +167,8 @@ func soleValue(models []*modelRun, name string) (string, bool) {
 			}
 		}
 	}
-	if values = slices.Compact(values); len(values) != 1 {
+	values = slices.Compact(values)
+	if len(values) != 1 {
 		return "", false
 	}
 	return values[0], true

@@ -85,7 +85,8 @@ func (s *session) prepareRun(ctx context.Context, windows [][]partition.Window, 
 	}
 	for i, step := range r.plan.Steps {
 		m := r.models[step.Model]
-		if m.lastStep = i; step.First {
+		m.lastStep = i
+		if step.First {
 			m.firstStep = i
 		}
 		if step.First && step.Last {

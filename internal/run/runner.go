@@ -195,7 +195,8 @@ func execute(ctx context.Context, project *project.Project, options Options, cho
 	if err != nil {
 		return nil, err
 	}
-	if r.announce(); !s.DryRun {
+	r.announce()
+	if !s.DryRun {
 		if err := r.recordPlan(ctx); err != nil {
 			return nil, err
 		}

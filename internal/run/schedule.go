@@ -49,7 +49,8 @@ func schedule(ctx context.Context, tasks []task, threads int, work func(attempt)
 	}
 	slices.Reverse(ready)
 	release := func(i int) {
-		if waiting[i]--; waiting[i] == 0 {
+		waiting[i]--
+		if waiting[i] == 0 {
 			at, _ := slices.BinarySearchFunc(ready, i, func(a, b int) int { return b - a })
 			ready = slices.Insert(ready, at, i)
 		}

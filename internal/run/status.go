@@ -136,10 +136,12 @@ func (s *session) statusOf(ctx context.Context, v *survey, wanted inquiry) (*Mod
 		if span, err = schedule.Span(asked); err != nil {
 			return nil, err
 		}
-		if span.Start = (time.Time{}); len(recorded) > 0 {
+		span.Start = (time.Time{})
+		if len(recorded) > 0 {
 			span.Start = recorded[0].Start
 		}
-		if fromTable = wanted.sinceBegin && schedule.Begin.IsZero(); wanted.sinceBegin && !fromTable {
+		fromTable = wanted.sinceBegin && schedule.Begin.IsZero()
+		if wanted.sinceBegin && !fromTable {
 			span.Start = earliest(span.Start, schedule.Floor(schedule.Begin))
 		}
 		// A partition that ran while it was still open belongs in the picture too.
@@ -266,7 +268,8 @@ func (s *session) listPartitions(ctx context.Context, models []*project.Model, s
 				if p.Unrecorded {
 					p.Rows = new(counts[window.Start.Unix()])
 				} else if last != nil {
-					if p.Finished, p.Seconds = last.finished, last.finished.Sub(last.started).Seconds(); last.rows >= 0 {
+					p.Finished, p.Seconds = last.finished, last.finished.Sub(last.started).Seconds()
+					if last.rows >= 0 {
 						p.Rows = &last.rows
 					}
 				}

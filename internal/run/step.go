@@ -67,7 +67,8 @@ func (r *run) attempt(ctx context.Context, a attempt) bool {
 	step := &r.plan.Steps[a.task]
 	m := r.models[step.Model]
 	event := r.eventOf(step)
-	if event.Message = r.skipReason(a, step); event.Message != "" {
+	event.Message = r.skipReason(a, step)
+	if event.Message != "" {
 		event.State = Skipped
 		r.add(event)
 		if step.First && m.firstRun {
@@ -152,7 +153,8 @@ func (j *job) conclude(event Event, err error) {
 	if gist := particulars.ReplaceAllString(event.Message, ""); gist != m.lastError {
 		m.lastError, m.repeats = gist, 0
 	}
-	switch m.repeats++; {
+	m.repeats++
+	switch {
 	case j.FailFast:
 		j.abort(errFailFast)
 	case errors.As(err, new(connectionError)):
@@ -173,7 +175,8 @@ func (j *job) build(ctx context.Context) (err error) {
 		return j.buildWithDbt(ctx, nil)
 	}
 	request := j.plan.Request(j.step)
-	if request.FirstRun = j.step.First && m.firstRun; !request.FirstRun {
+	request.FirstRun = j.step.First && m.firstRun
+	if !request.FirstRun {
 		if j.table, err = j.warehouse.table(ctx, m.relation); err != nil {
 			return err
 		}
@@ -281,7 +284,8 @@ func (j *job) recordFailure(ctx context.Context, cause error) {
 		return
 	}
 	e := j.entryOf(j.model, Failed, j.step.Window)
-	if e.started, e.detail, e.tests = j.started, cause.Error(), string(j.tests); errors.As(cause, new(alreadyWritten)) {
+	e.started, e.detail, e.tests = j.started, cause.Error(), string(j.tests)
+	if errors.As(cause, new(alreadyWritten)) {
 		e.state = refused
 	}
 	// Without this row the window is still planned and unwritten, which a retry treats alike.

@@ -66,7 +66,8 @@ func (s *session) conduct(ctx context.Context, surveys []*survey) error {
 		return err
 	}
 	for _, v := range surveys {
-		if v.unsure = []partition.Window{v.within}; summaries[v] != nil {
+		v.unsure = []partition.Window{v.within}
+		if summaries[v] != nil {
 			v.resume(summaries[v], news)
 		}
 	}
@@ -158,7 +159,8 @@ func (s *session) settle(ctx context.Context, batch []*survey) error {
 			continue
 		}
 		history := read[v.model.Partitioned]
-		if records[v] = history.inOrder(func(r *record) bool { return r.window.Within(v.unsure) != nil }); history.latest.After(v.latest) {
+		records[v] = history.inOrder(func(r *record) bool { return r.window.Within(v.unsure) != nil })
+		if history.latest.After(v.latest) {
 			v.latest = history.latest
 		}
 		var written []partition.Window

@@ -121,7 +121,8 @@ func (s *session) trialOf(ctx context.Context, index int) (trial, error) {
 	recorded := true
 	for _, r := range records {
 		t.written.Windows = append(t.written.Windows, r.window)
-		if recorded = recorded && r.written != nil; recorded {
+		recorded = recorded && r.written != nil
+		if recorded {
 			// A model may stamp its rows with the clock of the call, which began before the write.
 			t.written.Since = earliest(earliest(t.written.Since, r.written.started), r.calledAt())
 			t.rows += max(r.written.rows, 0)

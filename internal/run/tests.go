@@ -82,7 +82,8 @@ func (j *job) testWritten(ctx context.Context, session conn.Session, tests []*pr
 		j.add(event)
 		outcomes.add(event)
 	}
-	if j.tests = outcomes.worst; outcomes.failed != nil {
+	j.tests = outcomes.worst
+	if outcomes.failed != nil {
 		return nil, refuse("%s failed, so the partition was rolled back", strings.Join(outcomes.failed, ", "))
 	}
 	return later, nil
@@ -94,7 +95,8 @@ func (j *job) testCommitted(ctx context.Context, tests []*project.Test) error {
 		return nil
 	}
 	outcomes, err := j.runTests(ctx, tests, j.trial(), j.tests)
-	if j.tests = outcomes.worst; err == nil && outcomes.failed != nil {
+	j.tests = outcomes.worst
+	if err == nil && outcomes.failed != nil {
 		return fmt.Errorf("%s failed; the partition had already been committed", strings.Join(outcomes.failed, ", "))
 	}
 	return err
@@ -107,7 +109,8 @@ type verdicts struct {
 }
 
 func (v *verdicts) add(event Event) {
-	if v.worst = worse(v.worst, event.State); isFailure(event.State) {
+	v.worst = worse(v.worst, event.State)
+	if isFailure(event.State) {
 		v.failed = append(v.failed, event.Test)
 	}
 }
@@ -127,7 +130,8 @@ func (s *session) runTests(ctx context.Context, tests []*project.Test, t trial, 
 	events := make([]Event, len(tests))
 	tasks := slices.Repeat([]task{{follows: -1}}, len(tests))
 	schedule(ctx, tasks, max(s.testThreads, 1), func(a attempt) bool {
-		if events[a.task] = s.runCommittedTest(ctx, tests[a.task], t); ctx.Err() == nil {
+		events[a.task] = s.runCommittedTest(ctx, tests[a.task], t)
+		if ctx.Err() == nil {
 			s.add(events[a.task])
 		}
 		return true
@@ -198,7 +202,8 @@ func (s *session) runTest(ctx context.Context, session conn.Session, test *proje
 	case shouldWarn:
 		event.State = TestWarn
 	}
-	if event.Scoped, event.Seconds = sql.Scoped, time.Since(began).Seconds(); event.State != TestPass {
+	event.Scoped, event.Seconds = sql.Scoped, time.Since(began).Seconds()
+	if event.State != TestPass {
 		event.Rows = new(number(cell(rows, 0)))
 	}
 	return event, false, err
@@ -219,7 +224,8 @@ func (s *session) runTestWithDbt(ctx context.Context, test *project.Test, t tria
 	switch event.State {
 	case TestPass:
 	case TestWarn, TestFail:
-		if event.Rows = new(results[i].Get("failures").Int()); s.WarnError {
+		event.Rows = new(results[i].Get("failures").Int())
+		if s.WarnError {
 			event.State = TestFail
 		}
 	default:
@@ -269,7 +275,8 @@ func (r *run) testModel(ctx context.Context, m *modelRun, tests []*project.Test)
 	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	if m.testsFailed = outcomes.failed != nil || err != nil; m.testsFailed && r.FailFast {
+	m.testsFailed = outcomes.failed != nil || err != nil
+	if m.testsFailed && r.FailFast {
 		r.abort(errFailFast)
 	}
 }

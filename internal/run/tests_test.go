@@ -21,7 +21,8 @@ func (o *outcome) verdicts(want string) *outcome {
 			got = append(got, map[bool]string{true: "scoped:"}[event.Scoped]+string(event.State))
 		}
 	}
-	if slices.Sort(got); strings.Join(got, " ") != want {
+	slices.Sort(got)
+	if strings.Join(got, " ") != want {
 		o.t.Fatalf("tests:\n got %s\nwant %s\n%v, %+v", strings.Join(got, " "), want, o.err, o.Summary)
 	}
 	return o

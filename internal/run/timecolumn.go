@@ -101,7 +101,8 @@ func (c *timeColumn) buckets(relation string, spans []partition.Window) string {
 		if c.kind == asInstant {
 			bucket = fmt.Sprintf(d.inZone, bucket, d.QuoteString(c.bucketZone().String()))
 		}
-		if bucket = fmt.Sprintf(d.hour, "cast("+bucket+" as "+d.wallTime+")"); len(spans) > 0 {
+		bucket = fmt.Sprintf(d.hour, "cast("+bucket+" as "+d.wallTime+")")
+		if len(spans) > 0 {
 			where = " where " + c.withinAny(spans)
 		}
 	}

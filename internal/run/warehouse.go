@@ -112,7 +112,8 @@ func (w *warehouse) with(ctx context.Context, changes bool, work func(conn.Sessi
 		restarts := w.restarts
 		leave()
 		err = w.restart(restarts)
-		if leave = w.inUse.share(); err == nil {
+		leave = w.inUse.share()
+		if err == nil {
 			session, err = w.take(ctx)
 		}
 	}

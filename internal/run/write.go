@@ -70,7 +70,8 @@ func (j *job) write(ctx context.Context, sql *project.SQL) error {
 		if err == nil && (len(j.model.eachTests) > 0 || j.now().Sub(j.started) > slowStep) && len(p.change) > 0 {
 			err, p.change = session.Exec(ctx, j.calls(p.change)...), nil
 		}
-		if later = j.model.eachTests; err == nil && len(p.commit) > 0 {
+		later = j.model.eachTests
+		if err == nil && len(p.commit) > 0 {
 			later, err = j.testWritten(ctx, session, later)
 		}
 		if isRefusal(err) {
@@ -93,7 +94,8 @@ func (j *job) create(ctx context.Context, session conn.Session, sql *project.SQL
 		p.change = slices.Insert(slices.Clone(p.change), at, render.Statement{Role: render.Delete, SQL: "drop table if exists " + name})
 	}
 	statements := j.calls(p.change)
-	if p.change = nil; j.adapter == "bigquery" && j.model.config["require_partition_filter"] == true {
+	p.change = nil
+	if j.adapter == "bigquery" && j.model.config["require_partition_filter"] == true {
 		return session.Exec(ctx, statements...)
 	}
 	inside := "1 = 1"
@@ -130,7 +132,8 @@ func (j *job) stage(ctx context.Context, session conn.Session, sql *project.SQL,
 		return err
 	}
 	stale, err := j.guard(ctx, session, sql, len(p.commit) > 0)
-	if at := slices.IndexFunc(p.change, func(s render.Statement) bool { return s.Role == render.Delete || s.Role == render.Insert }); stale != "" {
+	at := slices.IndexFunc(p.change, func(s render.Statement) bool { return s.Role == render.Delete || s.Role == render.Insert })
+	if stale != "" {
 		remove := render.Statement{Role: render.Delete, SQL: "delete from " + j.model.relation.SQL(j.adapter) + " where " + stale}
 		p.change = slices.Insert(slices.Clone(p.change), at, remove)
 	}
@@ -176,7 +179,8 @@ func (j *job) commit(ctx context.Context, session conn.Session, p phases) error 
 	if err := session.Exec(ctx, append(statements, j.calls(committing)...)...); err != nil {
 		return err
 	}
-	if j.recorded = entries; len(rest) == 0 {
+	j.recorded = entries
+	if len(rest) == 0 {
 		return nil
 	}
 	if err := session.Exec(ctx, j.calls(rest)...); err != nil {

@@ -81,7 +81,8 @@ func (b *Bound) allowFor(w Warehouse, conversions []sqltext.Conversion) bool {
 			b.unit = unit
 		}
 	}
-	if b.slack = max(b.slack, len(conversions)); b.unit == partition.Month || b.unit == partition.Year {
+	b.slack = max(b.slack, len(conversions))
+	if b.unit == partition.Month || b.unit == partition.Year {
 		b.slack = 1
 	}
 	return true
@@ -126,7 +127,8 @@ func (w Warehouse) Within(b *Bound, windows []partition.Window) string {
 	spans := Merge(windows)
 	for i, span := range spans {
 		span = b.Calendar.Widen(span, b.Margin)
-		if units := (partition.Calendar{Grain: b.unit}); b.slack > 0 {
+		units := (partition.Calendar{Grain: b.unit})
+		if b.slack > 0 {
 			// The input may be a date, which passes the filter of the hour that ends its day.
 			if days := (partition.Calendar{Grain: partition.Day}); b.unit == partition.Hour && days.Floor(span.End).After(span.Start) {
 				units = days
@@ -135,7 +137,8 @@ func (w Warehouse) Within(b *Bound, windows []partition.Window) string {
 		}
 		spans[i] = span
 	}
-	if spans = Merge(spans); len(spans) > maxRanges {
+	spans = Merge(spans)
+	if len(spans) > maxRanges {
 		spans = []partition.Window{{Start: spans[0].Start, End: spans[len(spans)-1].End}}
 	}
 	var ranges []string

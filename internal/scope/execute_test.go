@@ -110,7 +110,8 @@ func TestBatchBoundHoldsWhatPassedTheFilter(t *testing.T) {
 			if bound == nil {
 				t.Fatalf("no bound for %s", query(windows[0]))
 			}
-			if bound.Calendar = calendar; expression == "?" && random.IntN(2) == 0 {
+			bound.Calendar = calendar
+			if expression == "?" && random.IntN(2) == 0 {
 				bound.Type = types[column]
 			}
 			db.MustExec("set timezone = '" + zones[random.IntN(len(zones))] + "'")
@@ -182,7 +183,8 @@ func TestKeysFindEveryDuplicateOfAWrittenRow(t *testing.T) {
 				extra := slices.ContainsFunc(got, func(row string) bool {
 					return !slices.Contains(all, row) || rule.Kind == scope.Keys && !strings.Contains(row, "NULL") && !slices.Contains(must, row)
 				})
-				if found += len(must); missed || extra {
+				found += len(must)
+				if missed || extra {
 					t.Errorf("%s over %v:\n got %v, want %v", list, rows, got, must)
 				}
 			}

@@ -135,7 +135,8 @@ func TestEachKindOfTest(t *testing.T) {
 	if got := postgres.Narrow(test, decide(test), scope.Scope{Stamp: "S", Window: "W"}); got != "select a from (select * from "+relation+" where W) dbt_subquery" {
 		t.Errorf("a key with the partition column gives %s", got)
 	}
-	if test.Overridden = true; decide(test).Kind != scope.Whole {
+	test.Overridden = true
+	if decide(test).Kind != scope.Whole {
 		t.Error("a test that the project overrides is scoped")
 	}
 }

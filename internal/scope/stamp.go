@@ -98,7 +98,8 @@ func (w Warehouse) ReadStamp(query string, column Column, stored string) (*Stamp
 		next := &Stamp{Column: column, Seconds: fewDigits.MatchString(stored)}
 		value, cast := w.readClock(origin.Expression, next), ""
 		for _, conversion := range origin.Conversions {
-			if value = w.convert(value, conversion, next); conversion.Kind == sqltext.Cast {
+			value = w.convert(value, conversion, next)
+			if conversion.Kind == sqltext.Cast {
 				cast = conversion.Argument
 			}
 		}

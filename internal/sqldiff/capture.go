@@ -84,7 +84,8 @@ func (s *side) capture(id string) *model {
 	}
 	captured := &model{name: m.Label, facts: s.factsOf(m), windows: map[string]partition.Window{}}
 	captured.source = file{form: Source, path: sourceFolder + m.Folder + ".txt", text: s.sourceOf(m)}
-	if captured.err = m.Partitioned.Err; captured.err == nil {
+	captured.err = m.Partitioned.Err
+	if captured.err == nil {
 		captured.err = s.compile(m, captured)
 	}
 	switch {

@@ -99,7 +99,8 @@ func compareAll(current *side, earlier []string, load func(id string) (pair, err
 		if err == nil && both.after != nil {
 			err = both.after.err
 		}
-		if problems[i] = err; err == nil {
+		problems[i] = err
+		if err == nil {
 			changes[i] = both.compare()
 			amend(both, &changes[i])
 		}

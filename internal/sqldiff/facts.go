@@ -158,7 +158,8 @@ func (s *side) sourceOf(m *project.Model) string {
 			if m.Partitioned.Microbatch && parent.EventTime() != "" {
 				input += ", event_time " + parent.EventTime()
 			}
-			if inputs = append(inputs, input); parent.IsEphemeral() {
+			inputs = append(inputs, input)
+			if parent.IsEphemeral() {
 				add(parent)
 			}
 		}

@@ -98,7 +98,8 @@ next:
 func narrow(possible []roles, a, b editedFile) []roles {
 	narrowed := make([]roles, len(possible))
 	for i := 1; i < len(possible); i += 2 {
-		if narrowed[i] = possible[i] & sharedRoles(a.pieces[i], a.window, b.pieces[i], b.window); narrowed[i] == 0 {
+		narrowed[i] = possible[i] & sharedRoles(a.pieces[i], a.window, b.pieces[i], b.window)
+		if narrowed[i] == 0 {
 			return nil
 		}
 	}

@@ -52,7 +52,8 @@ func (m *model) encode(folder string) (string, map[string]string) {
 			}
 		}
 		if entry.Like == "" {
-			if files[f.path] = f.text; (f.form == Select || f.form == Statements) && len(bases[f.form]) < maxBases {
+			files[f.path] = f.text
+			if (f.form == Select || f.form == Statements) && len(bases[f.form]) < maxBases {
 				bases[f.form] = append(bases[f.form], base{f, pieces})
 			}
 		}

@@ -84,7 +84,8 @@ func AgainstState(opened *project.Project, state *manifest.Project, options Opti
 	for _, id := range slices.Sorted(maps.Keys(patches)) {
 		report.patch += patches[id]
 	}
-	if slices.Sort(refactored); len(refactored) > 0 {
+	slices.Sort(refactored)
+	if len(refactored) > 0 {
 		report.Notes = append(report.Notes, "The source of "+someOf(refactored)+" changed, and the SQL of the partitions that were tried did not.")
 	}
 	report.Notes = append(report.Notes, evidence.notes(after)...)
@@ -136,7 +137,8 @@ func borrowedYAML(current *side) []string {
 			names = append(names, m.Label)
 		}
 	}
-	if slices.Sort(names); len(names) == 0 {
+	slices.Sort(names)
+	if len(names) == 0 {
 		return nil
 	}
 	return []string{"The YAML of " + someOf(names) + " sets a config with Jinja, which a manifest does not keep, so a change to that Jinja may not show. " +

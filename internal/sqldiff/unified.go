@@ -116,7 +116,8 @@ func (script edits) unified(beforePath, afterPath string) string {
 		fmt.Fprintf(&text, "@@ -%s +%s @@\n", lineRange(oldLine, oldCount), lineRange(newLine, newCount))
 		for _, e := range hunk {
 			text.WriteByte(e.sign)
-			if text.WriteString(e.line); !strings.HasSuffix(e.line, "\n") {
+			text.WriteString(e.line)
+			if !strings.HasSuffix(e.line, "\n") {
 				text.WriteString("\n\\ No newline at end of file\n")
 			}
 		}

@@ -98,7 +98,8 @@ func TestDiffIsAsShortAsCanBe(t *testing.T) {
 			diagonal := 0
 			for j := range b {
 				above := row[j+1]
-				if row[j+1] = max(above, row[j]); line == b[j] {
+				row[j+1] = max(above, row[j])
+				if line == b[j] {
 					row[j+1] = diagonal + 1
 				}
 				diagonal = above

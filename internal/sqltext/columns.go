@@ -118,13 +118,15 @@ func (r *resolver) commonTables(s span) (tables []commonTable, end int) {
 	tables = make([]commonTable, 0, 8)
 	for i := s.after(1, "recursive"); s.at(i).IsName(); {
 		table := commonTable{name: r.Name(s.at(i))}
-		if i++; s.is(i, "(") {
+		i++
+		if s.is(i, "(") {
 			table.renames, i = s.inside(i), s.next(i)
 		}
 		if !s.is(i, "as") {
 			break
 		}
-		if i = s.after(s.after(i+1, "not"), "materialized"); !s.is(i, "(") {
+		i = s.after(s.after(i+1, "not"), "materialized")
+		if !s.is(i, "(") {
 			break
 		}
 		table.body, i = s.inside(i), s.next(i)

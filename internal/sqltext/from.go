@@ -47,7 +47,8 @@ func (r *resolver) sources(s span) []source {
 }
 
 func (r *resolver) readTable(s span, i int, table *source) (int, bool) {
-	switch i = s.after(i, "lateral"); {
+	i = s.after(i, "lateral")
+	switch {
 	case s.is(i, "("):
 		table.subquery, i = s.inside(i), s.next(i)
 	case s.at(i).IsName() && s.is(s.pathEnd(i), "("):

@@ -279,7 +279,8 @@ func (d Dialect) blockCommentEnd(sql string, i int) int {
 			i++
 		case "*/":
 			i++
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

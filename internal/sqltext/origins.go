@@ -98,7 +98,8 @@ func (t *tracer) fromUnion(operands []span, name string, in scope) (origins []Or
 	for i, operand := range operands {
 		columns := t.operand(operand, in)
 		if i == 0 && columns != nil {
-			if position = indexOf(columns, name); position < 0 {
+			position = indexOf(columns, name)
+			if position < 0 {
 				return nil
 			}
 		}
@@ -225,8 +226,10 @@ func (t *tracer) fromExpression(q selection, s span) []Origin {
 		return t.giveUp()
 	}
 	origins := []Origin{{Expression: s.text(t.sql)}}
-	if last := len(s) - 1; isPlainName(s[0].Token) && s.pathEnd(0) == len(s) {
-		if origins = t.fromSources(q, s[:max(last-1, 0)], t.Name(s[last].Token)); origins == nil {
+	last := len(s) - 1
+	if isPlainName(s[0].Token) && s.pathEnd(0) == len(s) {
+		origins = t.fromSources(q, s[:max(last-1, 0)], t.Name(s[last].Token))
+		if origins == nil {
 			return t.giveUp()
 		}
 	}

@@ -156,7 +156,8 @@ func (s span) caseEnd(i int) (int, bool) {
 		if s.opensCase(i) {
 			depth++
 		} else if s.is(i, "end") && s.followsOperand(i) {
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1, true
 			}
 		}

@@ -62,7 +62,8 @@ func generate(random *rand.Rand, rule string) string {
 		var text, inner string
 		text, rest, _ = strings.Cut(rest, "<")
 		out.WriteString(text)
-		if inner, rest, _ = strings.Cut(rest, ">"); inner != "" {
+		inner, rest, _ = strings.Cut(rest, ">")
+		if inner != "" {
 			out.WriteString(generate(random, inner))
 		}
 	}
@@ -85,7 +86,8 @@ func TestAgainstDuckDB(t *testing.T) {
 			return nil, "", err
 		}
 		defer func() { _ = rows.Close() }()
-		if names, err = rows.Columns(); rows.Next() {
+		names, err = rows.Columns()
+		if rows.Next() {
 			_ = rows.Scan(&first) // fails for several columns, when nobody asks for the value
 		}
 		return names, first, cmp.Or(err, rows.Err())

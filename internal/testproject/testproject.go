@@ -104,7 +104,8 @@ func Write(t testing.TB, files Files, nodes ...Node) string {
 		case "macro":
 			section, text = "macros", node["macro_sql"]
 		}
-		if sections[section][node["unique_id"].(string)] = node; text != nil && node["package_name"] == "p" {
+		sections[section][node["unique_id"].(string)] = node
+		if text != nil && node["package_name"] == "p" {
 			all[node["original_file_path"].(string)] = text.(string)
 		}
 	}

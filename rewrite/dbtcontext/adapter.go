@@ -142,7 +142,8 @@ func (c *context) getColumns(_ *jinja.Thread, args []jinja.Value) (jinja.Value, 
 		return nil, &NeedsWarehouse{Call: call}
 	}
 	if c.isOwnTable(relation) {
-		if c.trace.OwnTable = true; !c.in.TableExists && c.inHook { // by then the first run may have made it
+		c.trace.OwnTable = true
+		if !c.in.TableExists && c.inHook { // by then the first run may have made it
 			return nil, &NeedsWarehouse{Call: call}
 		} else if !c.in.TableExists {
 			return columns, nil

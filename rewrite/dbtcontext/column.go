@@ -96,7 +96,8 @@ func (c *context) describedColumn(name, dtype string) *column {
 	if parts := sizedType.FindStringSubmatch(dtype); parts != nil && parts[2] != "" {
 		first, _ := strconv.Atoi(parts[2])
 		second, _ := strconv.Atoi(parts[3])
-		if described.dtype = parts[1]; parts[3] == "" {
+		described.dtype = parts[1]
+		if parts[3] == "" {
 			described.size = jinja.Int(first)
 		} else {
 			described.precision, described.scale = jinja.Int(first), jinja.Int(second)

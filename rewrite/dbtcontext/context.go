@@ -37,7 +37,8 @@ func (c *context) Now() time.Time {
 func (c *context) keep(key string, build func() jinja.Value) jinja.Value {
 	value, ok := c.kept[key]
 	if !ok {
-		if value = build(); c.kept == nil {
+		value = build()
+		if c.kept == nil {
 			c.kept = map[string]jinja.Value{}
 		}
 		c.kept[key] = value

@@ -92,7 +92,8 @@ func (e *Engine) Ref(node *manifest.Node, batch *Batch) *Relation {
 	if column := e.eventTimeColumn(node); column != "" {
 		layout, f := "2006-01-02 15:04:05+00:00", e.flavour
 		if e.Project.DbtVersion.AtLeast(2) {
-			if layout = "2006-01-02T15:04:05+00:00"; f.name == "BigQuery" {
+			layout = "2006-01-02T15:04:05+00:00"
+			if f.name == "BigQuery" {
 				layout = "2006-01-02T15:04:05.000000Z"
 			}
 		}

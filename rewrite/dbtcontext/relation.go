@@ -204,7 +204,8 @@ func (r *Relation) setParts(what string, parts []jinja.Value) (err error) {
 		case part == nil:
 		case what == "path" || what == "replace_path":
 			text, ok := jinja.AsString(part)
-			if r.Path[i] = text; given(part) && (!ok || text == "") {
+			r.Path[i] = text
+			if given(part) && (!ok || text == "") {
 				return jinja.Unsupportedf("a relation's %s is empty or a %s", partNames[i], part.Type())
 			}
 		case !given(part):

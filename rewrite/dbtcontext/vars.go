@@ -83,7 +83,8 @@ func (c *context) lookUpVar(args jinja.Args, fromProject bool) (value, fallback 
 	if !ok {
 		return nil, nil, jinja.Unsupportedf("var() of a %s", bound[0].Type())
 	}
-	if fallback = bound[1]; fallback == nil && c.parse != nil {
+	fallback = bound[1]
+	if fallback == nil && c.parse != nil {
 		fallback = jinja.None
 	}
 	if value, err = c.rawVar(name, fromProject, fallback != nil); err == nil && value == nil && fallback == nil {

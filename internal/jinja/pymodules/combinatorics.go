@@ -47,7 +47,8 @@ func product(th *jinja.Thread, args jinja.Args) (next, error) {
 	indexes := make([]int, len(pools))
 	return selections(th, pools, indexes, func() bool {
 		for i := len(indexes) - 1; i >= 0; i-- {
-			if indexes[i]++; indexes[i] < len(pools[i]) {
+			indexes[i]++
+			if indexes[i] < len(pools[i]) {
 				return true
 			}
 			indexes[i] = 0

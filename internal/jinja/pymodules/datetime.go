@@ -164,7 +164,8 @@ func (m moment) with(args jinja.Args, function string, required int) (jinja.Valu
 			m.zone, err = zoneArg(v)
 		default:
 			var fold int
-			if fold, err = intArg(v, 0); fold != 0 && fold != 1 {
+			fold, err = intArg(v, 0)
+			if fold != 0 && fold != 1 {
 				err = valueErrorf("fold must be either 0 or 1")
 			}
 			m.fold = fold == 1

@@ -45,7 +45,8 @@ func (m moment) strftime(format string) (string, error) {
 			continue
 		}
 		percent, allowed := i, "YmdHMSfzZ%aAbBcCDeFgGhIjklnprRtTuUVwWxXy"
-		if i++; strings.HasPrefix(format[i:], "-") {
+		i++
+		if strings.HasPrefix(format[i:], "-") {
 			i, allowed = i+1, "dmHIMSjeUWV"
 		}
 		if i == len(format) || strings.IndexByte(allowed, format[i]) < 0 {

@@ -123,7 +123,8 @@ func generate(random *rand.Rand, rule string, layout *string) string {
 		var text, inner string
 		text, rest, _ = strings.Cut(rest, "«")
 		out.WriteString(text)
-		if inner, rest, _ = strings.Cut(rest, "»"); inner != "" {
+		inner, rest, _ = strings.Cut(rest, "»")
+		if inner != "" {
 			out.WriteString(generate(random, inner, layout))
 		}
 	}

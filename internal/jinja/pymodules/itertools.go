@@ -114,7 +114,8 @@ func (r *replay) reader() next {
 			if !ok || err != nil {
 				return nil, false, err
 			}
-			if r.items = append(r.items, v); len(r.items) == cap(r.items) {
+			r.items = append(r.items, v)
+			if len(r.items) == cap(r.items) {
 				if err := reserveItems(r.th, len(r.items)); err != nil {
 					return nil, false, err
 				}

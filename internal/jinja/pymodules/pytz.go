@@ -135,7 +135,8 @@ func (z *zone) at(instant timedelta) (*zone, error) {
 			}
 			t = start.Add(-time.Second)
 		}
-		if result.dst = wholeMinutes(result.offset - timezoneOf(t).offset); result.dst <= 0 || result.dst > 3*hour {
+		result.dst = wholeMinutes(result.offset - timezoneOf(t).offset)
+		if result.dst <= 0 || result.dst > 3*hour {
 			return nil, jinja.Unsupportedf("the irregular daylight saving time of %s in %d", z.name, instant.asTime().Year())
 		}
 	}

@@ -114,7 +114,8 @@ func (t *translator) otherCases(low, high rune) string {
 	} else {
 		t.foldsCase = true
 	}
-	if t.folded += max(0, int(high-low)); t.folded > maxFoldedCharacters {
+	t.folded += max(0, int(high-low))
+	if t.folded > maxFoldedCharacters {
 		return t.unsupported("ranges this wide under IGNORECASE").text
 	}
 	var text strings.Builder
@@ -151,7 +152,8 @@ func (t *translator) set() fragment {
 		if t.peek() == '-' && t.at+1 < len(t.source) && t.source[t.at+1] != ']' {
 			t.at++
 			var highClass string
-			if high, highClass = t.setMember(); class != "" || highClass != "" || high < low {
+			high, highClass = t.setMember()
+			if class != "" || highClass != "" || high < low {
 				return t.fail("bad character range")
 			}
 		}
@@ -181,7 +183,8 @@ func (t *translator) set() fragment {
 
 // setMember reads a character, or the letter of a class with its members.
 func (t *translator) setMember() (c rune, class string) {
-	if c = t.read(); c != '\\' {
+	c = t.read()
+	if c != '\\' {
 		return c, ""
 	}
 	c = t.read()

@@ -95,7 +95,8 @@ func group(_ *jinja.Thread, m *match, args jinja.Args) (jinja.Value, error) {
 	}
 	groups := make(jinja.Tuple, len(args.Positional))
 	for i, key := range args.Positional {
-		if groups[i], _ = m.Item(key); groups[i] == nil {
+		groups[i], _ = m.Item(key)
+		if groups[i] == nil {
 			return nil, errNoGroup
 		}
 	}
@@ -216,7 +217,8 @@ func (t *translator) templateEscape(p *pattern) jinja.Value {
 	switch c := t.read(); {
 	case c == 'g' && t.take("<"):
 		name := t.takeUntil('>')
-		if key = jinja.Str(name); name != "" && len(name) < 9 && leadingDigits(name) == len(name) {
+		key = jinja.Str(name)
+		if name != "" && len(name) < 9 && leadingDigits(name) == len(name) {
 			key = jinja.Int(decimal(name))
 		} else if !identifier.MatchString(name) {
 			t.unsupported(fmt.Sprintf("the group name %q", name))

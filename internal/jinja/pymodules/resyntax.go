@@ -127,7 +127,8 @@ func (t *translator) flagLetters() (f flags) {
 
 func (t *translator) skipVerbose() {
 	for t.flags&verbose != 0 {
-		if t.takeRun(" \t\n\r\v\f", unbounded); !t.take("#") {
+		t.takeRun(" \t\n\r\v\f", unbounded)
+		if !t.take("#") {
 			return
 		}
 		for c := t.read(); c != '\n' && c != endOfPattern; c = t.read() {
@@ -188,7 +189,8 @@ func (t *translator) quantifier() (least, most int, found bool) {
 		if t.at == start+1 || !t.take("}") {
 			break
 		}
-		if least, most = decimal(low), decimal(high); high == "" {
+		least, most = decimal(low), decimal(high)
+		if high == "" {
 			most = unbounded
 		}
 		if max(len(low), len(high)) > 6 {
@@ -213,12 +215,14 @@ func (t *translator) repeated(part fragment, least, most int, hasGroups bool) fr
 	}
 	text := "(?:" + part.text + ")" + counts
 	if t.take("?") {
-		if text += "?"; hasGroups && most > 1 {
+		text += "?"
+		if hasGroups && most > 1 {
 			// Before 3.11, Python keeps the captures of rounds that it gave up.
 			return t.unsupported("a lazy repeat of a capturing group")
 		}
 	} else if t.take("+") {
-		if text = "(?>" + text + ")"; hasGroups || part.min != part.max {
+		text = "(?>" + text + ")"
+		if hasGroups || part.min != part.max {
 			return t.unsupported("a possessive repeat of a group")
 		}
 	}
@@ -252,11 +256,13 @@ func (t *translator) atom() fragment {
 
 // enclosed reads up to the closing parenthesis.
 func (t *translator) enclosed(opener string, content func() fragment) fragment {
-	if t.depth++; t.depth > maxPatternNesting {
+	t.depth++
+	if t.depth > maxPatternNesting {
 		return t.unsupported(fmt.Sprintf("nesting more than %d deep", maxPatternNesting))
 	}
 	inner := content()
-	if t.depth--; !t.take(")") {
+	t.depth--
+	if !t.take(")") {
 		return t.fail("missing ), unterminated subpattern")
 	}
 	return fragment{opener + inner.text + ")", inner.min, inner.max}
@@ -287,7 +293,8 @@ func (t *translator) group() fragment {
 	}
 	added, removed := t.flagLetters(), flags(0)
 	if t.take("-") {
-		if removed = t.flagLetters(); removed == 0 || removed&added != 0 {
+		removed = t.flagLetters()
+		if removed == 0 || removed&added != 0 {
 			return t.fail("bad inline flags")
 		}
 	}
@@ -354,7 +361,8 @@ func (t *translator) backreference(number int) fragment {
 		return t.unsupported("a backreference within a lookbehind, or under both IGNORECASE and ASCII")
 	}
 	group := t.groups[number-1]
-	if group.text = fmt.Sprintf(`\k<%d>`, number); t.flags&ignoreCase != 0 {
+	group.text = fmt.Sprintf(`\k<%d>`, number)
+	if t.flags&ignoreCase != 0 {
 		group.text, t.foldsCase = "(?i:"+group.text+")", true
 	}
 	return group

@@ -87,7 +87,8 @@ func parseTime(text, format string) (moment, error) {
 		if format[i] != '%' {
 			continue
 		}
-		switch i++; {
+		i++
+		switch {
 		case i < len(format) && format[i] == '%':
 		case i == len(format) || strings.IndexByte("YmdHMSfzGyjIUWVwuaAbBpZ", format[i]) < 0:
 			return moment{}, valueErrorf("%.2q is a bad directive in format %q", format[i-1:], format)
@@ -156,7 +157,8 @@ func (t *timeMatch) matchDirective(text string, directive byte, format string) (
 	if rule.maxDigits == 0 {
 		for i, word := range wordDirectives[directive] {
 			if len(text) >= len(word) && strings.EqualFold(text[:len(word)], word) {
-				if t.numbers[directive-'A'] = int32(i); directive == 'Z' {
+				t.numbers[directive-'A'] = int32(i)
+				if directive == 'Z' {
 					t.zoneName = text[:len(word)]
 				}
 				return t.match(text[len(word):], format)
@@ -237,7 +239,8 @@ func (t *timeMatch) moment(order []byte) (m moment, err error) {
 			weekDirective = directive
 		case 'z':
 			r := isoReader{rest: t.offset}
-			if m.zone = r.offset(); r.failed || r.rest != "" {
+			m.zone = r.offset()
+			if r.failed || r.rest != "" {
 				return m, jinja.Unsupportedf("the offset %q", t.offset)
 			}
 			m.zone.abbreviation = t.zoneName

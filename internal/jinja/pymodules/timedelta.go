@@ -99,12 +99,14 @@ func newTimedelta(_ *jinja.Thread, args jinja.Args) (jinja.Value, error) {
 		if limit := maxDelta / units[i]; count > limit || count < -limit {
 			return nil, errDeltaRange
 		}
-		if total += count*units[i] + extra; max(total, -total) > maxDelta {
+		total += count*units[i] + extra
+		if max(total, -total) > maxDelta {
 			return nil, errDeltaRange
 		}
 	}
 	rounded := math.Round(leftover)
-	if odd := float64(total & 1); math.Abs(rounded-leftover) == 0.5 {
+	odd := float64(total & 1)
+	if math.Abs(rounded-leftover) == 0.5 {
 		rounded = 2*math.Round((leftover+odd)/2) - odd
 	}
 	return total + timedelta(rounded), nil

@@ -84,11 +84,13 @@ func readListing(root string) (*listing, error) {
 	defer file.Close()
 	for lines := bufio.NewReader(file); err == nil; {
 		var line string
-		if line, err = lines.ReadString('\n'); isInside(strings.TrimRight(line, "\r\n")) {
+		line, err = lines.ReadString('\n')
+		if isInside(strings.TrimRight(line, "\r\n")) {
 			l.add(strings.TrimRight(line, "\r\n"))
 		}
 	}
-	if l.sort(); errors.Is(err, io.EOF) {
+	l.sort()
+	if errors.Is(err, io.EOF) {
 		return l, nil
 	}
 	return l, err

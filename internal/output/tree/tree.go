@@ -124,7 +124,8 @@ func isInside(name string) bool {
 func (w *Writer) record(name string, kept bool) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if w.wanted.add(name); kept {
+	w.wanted.add(name)
+	if kept {
 		w.kept.add(name)
 	}
 }
@@ -141,7 +142,8 @@ func (w *Writer) Commit() error {
 	leaving := func(yield func(string) bool) {
 		for name := range w.owned.files() {
 			if !w.wanted.hasFile(name) {
-				if anyLeave = true; !yield(name) {
+				anyLeave = true
+				if !yield(name) {
 					return
 				}
 			}

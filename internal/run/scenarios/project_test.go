@@ -109,7 +109,8 @@ func (p *testProject) define(models ...model) {
 		meta := object{"column": "at", "vars": windowVars}
 		if m.config["incremental_strategy"] == "microbatch" {
 			meta = object{}
-			if config["event_time"] = `"at"`; p.db.Adapter() == "duckdb" {
+			config["event_time"] = `"at"`
+			if p.db.Adapter() == "duckdb" {
 				delete(config, "unique_key")
 			}
 		}

@@ -94,7 +94,8 @@ func TestRestatementEqualsRebuild(t *testing.T) {
 				}
 			}
 			slices.Sort(changed)
-			if expect(t, "partitions rerun for "+late, rerun, changed...); t.Failed() {
+			expect(t, "partitions rerun for "+late, rerun, changed...)
+			if t.Failed() {
 				t.Logf("%+v", models)
 			}
 		})
