@@ -40,6 +40,12 @@
   {% do adapter.execute('alter ' ~ new.type ~ ' ' ~ old ~ ' rename to ' ~ name, auto_begin=true) %}
 {% endmacro %}
 
+{# dbt's own merge ends in an insert whose column names DuckDB finds ambiguous. #}
+{% macro duckdb__get_merge_sql(target, source, unique_key, columns, predicates) %}
+  {% set merge = default__get_merge_sql(target, source, unique_key, columns, predicates) %}
+  {{ merge.rpartition('when not matched')[0] }} when not matched then insert by name
+{% endmacro %}
+
 {# A batch replaces the rows of its window, and staged rows outside that are dropped. #}
 {% macro duckdb__get_incremental_microbatch_sql(arguments) %}
   {% if arguments.unique_key %}
