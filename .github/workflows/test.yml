@@ -13,10 +13,6 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
-    env:
-      DO_NOT_TRACK: "1"
-      # A test that needs dbt fails where it would have skipped. .ci/run does the same for PostgreSQL.
-      DBTPART_REQUIRE_DBT: "1"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
@@ -28,7 +24,7 @@ jobs:
           cache: pip
           cache-dependency-path: .github/requirements.txt
       - run: pip install --requirement .github/requirements.txt
-      # It starts a server of its own, from the runner's PostgreSQL.
+      # It finds the real adapters, and starts a server of its own from the runner's PostgreSQL.
       - run: .ci/run
 
   static:
