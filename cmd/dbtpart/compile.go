@@ -13,8 +13,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/internal/output/tree"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite"
@@ -56,7 +58,7 @@ func compile(c *cli.Context) (err error) {
 	// touched, so it takes no memory; it keeps a small heap from being collected after every few files.
 	debug.SetGCPercent(50)
 	defer runtime.KeepAlive(make([]byte, 32<<20))
-	plan, err := project.Plan(span)
+	planned, err := plan.New(project, span)
 	if err != nil {
 		return err
 	}
@@ -66,19 +68,19 @@ func compile(c *cli.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
-	report, err := plan.Write(c.Context, writer)
+	report, err := output.Write(c.Context, planned, writer)
 	if err != nil {
 		return err
 	}
 	if err := writer.Commit(); err != nil {
 		return err
 	}
-	if err := printCompiled(c, plan, report, out); err != nil {
+	if err := printCompiled(c, planned, report, out); err != nil {
 		return err
 	}
 	noteTarget(c.App.ErrWriter, project)
-	noteVars(c.App.ErrWriter, plan, report)
-	since, err := plan.ExpectRun(report, start)
+	noteVars(c.App.ErrWriter, planned, report)
+	since, err := output.ExpectRun(planned, report, start)
 	if err == nil && !since.IsZero() {
 		note := ""
 		if since.Before(start.Since) {
@@ -100,9 +102,9 @@ func sinceFlags() []cli.Flag {
 const boundLayout = "2006-01-02T15:04Z07:00"
 
 // readRunStart reads the real clock: --as-of moves the partitions, and not the time at which rows are stamped.
-func readRunStart(c *cli.Context) (project.RunStart, error) {
+func readRunStart(c *cli.Context) (output.RunStart, error) {
 	now := time.Now()
-	start := project.RunStart{Now: now, Since: now, Given: c.IsSet("since") || c.IsSet("test-window")}
+	start := output.RunStart{Now: now, Since: now, Given: c.IsSet("since") || c.IsSet("test-window")}
 	if window, ok := c.Generic("test-window").(*duration); ok {
 		start.Since = now.Add(-window.Duration)
 	}
@@ -127,28 +129,28 @@ func readRunStart(c *cli.Context) (project.RunStart, error) {
 	return start, nil
 }
 
-func printCompiled(c *cli.Context, plan *project.Plan, report *project.Report, out string) error {
-	if len(plan.Models) == 0 {
+func printCompiled(c *cli.Context, planned *plan.Plan, report *output.Report, out string) error {
+	if len(planned.Models) == 0 {
 		fmt.Fprintln(c.App.ErrWriter, noModels)
 		return nil
 	}
 	rows := [][]string{{"MODEL", "START", "END", "PARTITIONS", "ROUTE"}}
-	for i, model := range plan.Models {
-		row := []string{model.Label, "-", "-", strconv.Itoa(report.Counts[i]), routeText(model.Describe(report.Models[i]))}
+	for i, model := range planned.Models {
+		row := []string{model.Label, "-", "-", strconv.Itoa(report.Counts[i]), routeText(output.Describe(planned.Project, model, report.Models[i]))}
 		if report.Counts[i] == 0 {
 			row[4] = "no partition of it has ended in this range"
 		} else {
-			row[1], row[2] = plan.Spans[i].Start.Format(boundLayout), plan.Spans[i].End.Format(boundLayout)
+			row[1], row[2] = planned.Spans[i].Start.Format(boundLayout), planned.Spans[i].End.Format(boundLayout)
 		}
 		rows = append(rows, row)
 	}
 	if err := printTable(c.App.Writer, rows); err != nil {
 		return err
 	}
-	if target := plan.Project.Rewriter.Target.Name; target != "" {
+	if target := planned.Project.Rewriter.Target.Name; target != "" {
 		out += ", for the target " + target
 	}
-	_, err := fmt.Fprintf(c.App.Writer, "\nWrote %s of %s to %s\n", count(len(plan.Steps), "partition"), count(len(plan.Models), "model"), out)
+	_, err := fmt.Fprintf(c.App.Writer, "\nWrote %s of %s to %s\n", count(len(planned.Steps), "partition"), count(len(planned.Models), "model"), out)
 	return err
 }
 
@@ -162,16 +164,16 @@ func noteTarget(out io.Writer, project *project.Project) {
 }
 
 // noteVars shows how to call dbt for the var-driven models that were compiled for one partition.
-func noteVars(out io.Writer, plan *project.Plan, report *project.Report) {
+func noteVars(out io.Writer, planned *plan.Plan, report *output.Report) {
 	var commands []rewrite.Command
 	takers := map[string][]*manifest.Node{}
-	for i, model := range plan.Models {
+	for i, model := range planned.Models {
 		if model.Partitioned == nil || model.Partitioned.Microbatch || report.Counts[i] == 0 {
 			continue
 		} else if report.Counts[i] > 1 {
 			return // one call of dbt cannot run a backfill
 		}
-		command := plan.Project.Rewriter.Command([]string{"run"}, model.Partitioned, plan.Spans[i]).Scrubbed()
+		command := planned.Project.Rewriter.Command([]string{"run"}, model.Partitioned, planned.Spans[i]).Scrubbed()
 		key := command.String()
 		if takers[key] == nil {
 			commands = append(commands, command)

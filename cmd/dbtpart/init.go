@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/scope"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -69,7 +70,7 @@ func printScopes(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	scopes, err := project.Scopes(time.Now(), c.Int("max-bytes"))
+	scopes, err := output.OfferScopes(project, time.Now(), c.Int("max-bytes"))
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/mattn/go-runewidth"
 	"github.com/urfave/cli/v2"
 
-	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
@@ -38,7 +38,7 @@ func list(c *cli.Context) error {
 	if c.String("output") == "text" {
 		defer printProposal(c.App.ErrWriter, project.Propose(project.Selection))
 	}
-	models, problems := project.List(span)
+	models, problems := output.List(project, span)
 	if len(models) == 0 && problems != nil {
 		return problems
 	}
@@ -87,7 +87,7 @@ It is a guess: match it to what your scheduler passes. {end} is the next partiti
 `, count(len(proposal.Models), "incremental model"), someLabels(proposal.Models), proposal.YAML())
 }
 
-func printTests(out io.Writer, models []project.Description) error {
+func printTests(out io.Writer, models []output.Description) error {
 	const longestName = 60 // dbt spells out a test's arguments in its name
 	rows := [][]string{nil, {"TEST", "SCOPE", "WHY"}}
 	for _, model := range models {

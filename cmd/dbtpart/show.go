@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
@@ -45,7 +46,7 @@ func show(c *cli.Context) error {
 		return exit{exitBadInput, noModels}
 	}
 	model := models[0]
-	window, err := opened.LastWindow(model, span)
+	window, err := plan.LastWindow(opened, model, span)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/parallel"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
 )
@@ -71,7 +72,7 @@ func Run(opened *project.Project) (*Report, error) {
 	}
 	places := opened.Places()
 	subjects := make([]*subject, len(models))
-	_ = project.InParallel(len(models), func(i int) error {
+	_ = parallel.For(len(models), func(i int) error {
 		subjects[i] = &subject{Model: models[i], project: opened, places: places, partitioned: partitioned}
 		subjects[i].check()
 		return nil

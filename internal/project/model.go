@@ -54,6 +54,9 @@ func (m *Model) Check() rewrite.Check { return m.sql.Check }
 // Fingerprint identifies the logic that builds a window of a partitioned model.
 func (m *Model) Fingerprint(window partition.Window) string { return m.sql.Fingerprint(window) }
 
+// Logic stays the same for as long as the Fingerprint of every window does.
+func (m *Model) Logic() string { return m.sql.Logic() }
+
 // Command returns the call of dbt that builds a window of the model.
 func (m *Model) Command(window partition.Window) rewrite.Command {
 	m.selector.once.Do(func() { m.selector.text = m.project.Selector(m.Node) })

@@ -9,8 +9,9 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/dbtpart/dbtpart/fixtures"
+	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/internal/partition"
-	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/testproject"
 )
 
@@ -45,13 +46,13 @@ func TestPlansMeetTheirSchema(t *testing.T) {
 		t.Run(r.String(), func(t *testing.T) {
 			setEnv(t, r.Project)
 			opened, _ := openRecording(t, r, fixtures.Compiled)
-			plan, err := opened.Plan(partition.Range{Start: timeOf(t, "2022-12-16T22"), End: timeOf(t, "2022-12-17T01"), Now: opened.Now})
+			planned, err := plan.New(opened, partition.Range{Start: timeOf(t, "2022-12-16T22"), End: timeOf(t, "2022-12-17T01"), Now: opened.Now})
 			if err != nil {
 				t.Fatal(err)
 			}
 			tree := &memoryTree{}
-			if _, err = plan.Write(t.Context(), tree); err == nil {
-				err = validate(tree.read(t, project.PlanFile))
+			if _, err = output.Write(t.Context(), planned, tree); err == nil {
+				err = validate(tree.read(t, output.PlanFile))
 			}
 			if err != nil {
 				t.Error(err)

@@ -1,21 +1,18 @@
-// Package project is the one path from a dbt project to each partition's SQL,
-// which every command shares.
+// Package project opens a dbt project, and gives the SQL of its models and tests.
+// Every command goes through it.
 package project
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/dbtpart/dbtpart/internal/output/tree"
+	"github.com/dbtpart/dbtpart/internal/parallel"
+	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/rewrite"
@@ -101,7 +98,7 @@ func (p *Project) Selected() ([]*Model, error) {
 	if len(models) == 0 && len(p.options.Select)+len(p.options.Exclude) > 0 {
 		return nil, p.nothingPartitioned()
 	}
-	_ = inParallel(len(models), func(i int) error {
+	_ = parallel.For(len(models), func(i int) error {
 		if model := models[i]; model.Partitioned.Err == nil {
 			model.sql = p.Rewriter.Prepare(model.Partitioned)
 			model.Order, model.OrderReason = p.orderOf(model.Partitioned)
@@ -120,19 +117,47 @@ func (p *Project) nothingPartitioned() error {
 	return errors.New("the selection holds no partitioned model; " + how)
 }
 
-// inParallel calls work for 0 to count-1 on every core, and stops at an error.
-func inParallel(count int, work func(i int) error) error {
-	group, ctx := errgroup.WithContext(context.Background())
-	var next atomic.Int64
-	for range min(count, runtime.GOMAXPROCS(0)) {
-		group.Go(func() error {
-			for i := int(next.Add(1) - 1); i < count && ctx.Err() == nil; i = int(next.Add(1) - 1) {
-				if err := work(i); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+// Reopen opens the project again, with changed options.
+func (p *Project) Reopen(change func(*Options)) (*Project, error) {
+	options := p.options
+	change(&options)
+	return Open(options)
+}
+
+// FromState prepares every model of a manifest that is taken as it is, however stale.
+func FromState(source *manifest.Project, profile *manifest.Profile, now time.Time) (p *Project, err error) {
+	p = &Project{Project: source, Profile: profile, Partitioned: source.Partitioned(), Now: now}
+	if p.Rewriter, err = rewrite.New(source, profile, p.Partitioned, rewrite.Settings{Now: now, Getenv: os.LookupEnv}); err != nil {
+		return nil, err
 	}
-	return group.Wait()
+	p.Selection, err = source.Select(nil, nil)
+	p.index()
+	return p, err
+}
+
+// HasSelectors reports whether --select narrowed the project.
+func (p *Project) HasSelectors() bool { return len(p.options.Select) > 0 }
+
+// Selectors returns the values of --select.
+func (p *Project) Selectors() []string { return p.options.Select }
+
+// IsPartitioned reports whether a node is a partitioned model, selected or not.
+func (p *Project) IsPartitioned(node *manifest.Node) bool {
+	_, partitioned := p.folders[node]
+	return partitioned
+}
+
+// Unpartitioned returns the model of a node that is built whole, for the sake of partitioned ones.
+func (p *Project) Unpartitioned(node *manifest.Node) *Model {
+	return &Model{Node: node, Role: partition.RebuiltOnce, Order: partition.OneAtATime, project: p}
+}
+
+// WithRewriter returns a project of the same selection, for a manifest that was changed in memory.
+func (p *Project) WithRewriter(rewriter *rewrite.Rewriter, partitioned []*manifest.Partitioned, now time.Time) *Project {
+	changed := &Project{
+		Project: p.Project, Profile: p.Profile, Rewriter: rewriter, Selection: p.Selection, Partitioned: partitioned, Now: now, options: p.options,
+	}
+	changed.options.Exclude = nil // it has had its say in Selection, and may name what a state lacks
+	changed.index()
+	return changed
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	tp "github.com/dbtpart/dbtpart/internal/testproject"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -214,11 +215,11 @@ func TestRangesThatVarsDecide(t *testing.T) {
 		{"{{ config(lookback=var('days', 1)) }}", tp.Microbatch, "{days: 2}", "[2024-05-30 2024-05-31 2024-06-01]"},
 	} {
 		project, _ := routeCase{sql: c.sql, config: c.config, options: manifest.Options{Vars: c.vars}}.open(t)
-		plan, err := project.Plan(partition.Range{Now: project.Now})
+		planned, err := plan.New(project, partition.Range{Now: project.Now})
 		got := fmt.Sprint(err)
 		if err == nil {
 			var names []string
-			for _, step := range plan.Steps {
+			for _, step := range planned.Steps {
 				names = append(names, step.Name)
 			}
 			got = fmt.Sprint(names)

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/fixtures"
+	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -56,15 +58,15 @@ type writtenPlan struct {
 func writeHours(t *testing.T, opened *project.Project, hours []string) (*memoryTree, writtenPlan) {
 	end := timeOf(t, hours[len(hours)-1])
 	end.Time = end.Time.Add(time.Hour)
-	plan, err := opened.Plan(partition.Range{Start: timeOf(t, hours[0]), End: end, Now: opened.Now})
+	planned, err := plan.New(opened, partition.Range{Start: timeOf(t, hours[0]), End: end, Now: opened.Now})
 	if err != nil {
 		t.Fatal(err)
 	}
 	tree, written := &memoryTree{}, writtenPlan{}
-	if _, err := plan.Write(t.Context(), tree); err != nil {
+	if _, err := output.Write(t.Context(), planned, tree); err != nil {
 		t.Fatal(err)
 	}
-	if err := json.Unmarshal([]byte(tree.read(t, project.PlanFile)), &written); err != nil {
+	if err := json.Unmarshal([]byte(tree.read(t, output.PlanFile)), &written); err != nil {
 		t.Fatal(err)
 	}
 	return tree, written

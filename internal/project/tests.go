@@ -86,10 +86,6 @@ func (p *Project) testSettings() *testSettings {
 	return s
 }
 
-func isOurHook(macro *manifest.Macro) bool {
-	return strings.Contains(scope.MacroFile(nil), strings.ReplaceAll(macro.Source, "\r\n", "\n"))
-}
-
 // Tests returns the data tests of a partitioned model: those attached to it, and
 // the singular ones that depend on it. It leaves out what --exclude names.
 func (m *Model) Tests() []*Test {
@@ -139,7 +135,7 @@ func (t *Test) decide() scope.Rule {
 		Select: evaluated.Select, Source: evaluated.Source, Relation: m.RelationName,
 	}
 	t.evaluated.Name, t.evaluated.Overridden = p.genericTest(t.Node)
-	isPartitioned := func(parent *manifest.Node) bool { _, ok := p.folders[parent]; return ok && parent != m.Node }
+	isPartitioned := func(parent *manifest.Node) bool { return p.IsPartitioned(parent) && parent != m.Node }
 	switch {
 	case choice.Type == gjson.False || m.Meta().Get("scope").Type == gjson.False:
 		return whole("meta.dbtpart.scope opts it out")
@@ -252,10 +248,11 @@ func (t *Test) Compile(written Written) (TestSQL, error) {
 			return stamp.Earliest(since).Format(scope.MomentLayout)
 		})
 	}
-	return t.within(rows, written.Windows)
+	return t.Within(rows, written.Windows)
 }
 
-func (t *Test) within(rows scope.Scope, windows []partition.Window) (TestSQL, error) {
+// Within returns the test's SQL for some rows of its table, which are those of windows.
+func (t *Test) Within(rows scope.Scope, windows []partition.Window) (TestSQL, error) {
 	sql := TestSQL{Warn: strings.EqualFold(t.Config.Get("severity").Str, "warn"), NeedsDbt: t.needsDbt}
 	if t.err != nil || t.needsDbt != "" {
 		return sql, t.err
@@ -314,3 +311,18 @@ func (t *Test) Command(window partition.Window) rewrite.Command {
 
 // ReadsPartition reports whether the test's SQL may depend on the window, so that Command tests that window alone.
 func (t *Test) ReadsPartition() bool { return t.perWindow || t.evaluated.Select == "" }
+
+// PerPartition reports whether the test's own SQL depends on the partition.
+func (t *Test) PerPartition() bool { return t.perWindow }
+
+// NeedsDbt says why only dbt can run the test, or is "".
+func (t *Test) NeedsDbt() string { return t.needsDbt }
+
+// JudgesPartition reports whether the test can pass on a table that is half
+// backfilled, so that a failure is the fault of the partition just written.
+func (t *Test) JudgesPartition() bool {
+	if t.perWindow || t.rule.Kind != scope.Whole {
+		return true
+	}
+	return t.evaluated.Select != "" && t.table.Decide(t.evaluated, t.table.stampColumn, t.table.partitionColumn).Kind != scope.Whole
+}

@@ -23,14 +23,14 @@ func (m *Model) Upstream() (upstream []Upstream) {
 				return
 			}
 			seen[node] = true
-			if !m.project.isPartitioned(node) {
+			if !m.project.IsPartitioned(node) {
 				for _, above := range node.Parents {
 					visit(above)
 				}
 				return
 			}
 			read := m.project.Partitioned[slices.IndexFunc(m.project.Partitioned, func(other *manifest.Partitioned) bool { return other.Node == node })]
-			margin, _ := m.marginOn(parent, node)
+			margin, _ := m.MarginOn(parent, node)
 			if read.Err == nil {
 				upstream = append(upstream, Upstream{read, margin})
 			}
@@ -40,14 +40,11 @@ func (m *Model) Upstream() (upstream []Upstream) {
 	return upstream
 }
 
-// marginOn returns what meta.dbtpart.reads declares for a parent, or else for the model that shows through it.
-func (m *Model) marginOn(parent, through *manifest.Node) (margin partition.Margin, declared bool) {
+// MarginOn returns what meta.dbtpart.reads declares for a parent, or else for the model that shows through it.
+func (m *Model) MarginOn(parent, through *manifest.Node) (margin partition.Margin, declared bool) {
 	margin, declared = m.Partitioned.Reads[parent]
 	if !declared {
 		margin, declared = m.Partitioned.Reads[through]
 	}
 	return margin, declared
 }
-
-// Logic stays the same for as long as the Fingerprint of every window does.
-func (m *Model) Logic() string { return m.sql.Logic() }

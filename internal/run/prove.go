@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
@@ -53,7 +54,7 @@ func (s *session) prove(ctx context.Context) error {
 	}
 	s.note(fmt.Sprintf("dbt compiles %s, to check the SQL before it runs", names(doubtful)))
 	_ = os.Remove(keyFile)
-	window, err := original.LastWindow(doubtful[0], s.Range)
+	window, err := plan.LastWindow(original, doubtful[0], s.Range)
 	if err == nil {
 		err = s.runDbt(ctx, original.Rewriter.Command(words, doubtful[0].Partitioned, window), folder)
 	}
@@ -94,7 +95,7 @@ func (s *session) doubtfulModels() (doubtful []*project.Model) {
 
 // probe compiles a model's newest partition. An error shows again when that partition runs.
 func (s *session) probe(model *project.Model) *project.SQL {
-	window, _ := s.project.LastWindow(model, s.Range)
+	window, _ := plan.LastWindow(s.project, model, s.Range)
 	sql, _ := model.Compile(project.Request{Window: window})
 	return sql
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
@@ -20,7 +21,7 @@ import (
 // run is one plan being executed.
 type run struct {
 	*session
-	plan   *project.Plan
+	plan   *plan.Plan
 	models []*modelRun
 	abort  context.CancelCauseFunc
 	hooks  dbtHooks

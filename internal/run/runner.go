@@ -13,6 +13,7 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
@@ -61,7 +62,7 @@ type session struct {
 	*warehouse
 	*journal
 	project *project.Project
-	graph   *project.Graph
+	graph   *plan.Graph
 	id      string
 	began   time.Time // on the warehouse's clock
 	// histories holds as much of the ledger as the call needs.
@@ -130,7 +131,7 @@ func (s *session) use(ctx context.Context, opened *project.Project) (err error) 
 	opened.Rewriter.Execute(s.id, s.liveTables(ctx))
 	s.project = opened
 	var problem error
-	s.graph, err = opened.Graph(s.Range, project.Rebuild{Views: s.FullRefresh, Between: s.Stale, Absent: func(node *manifest.Node) bool {
+	s.graph, err = plan.NewGraph(opened, s.Range, plan.Rebuild{Views: s.FullRefresh, Between: s.Stale, Absent: func(node *manifest.Node) bool {
 		table, err := s.table(ctx, opened.RelationOf(node))
 		problem = cmp.Or(problem, err)
 		return table == nil

@@ -62,8 +62,8 @@ type side struct {
 	doubted map[string]bool
 }
 
-func newSide(opened *project.Project, view project.Viewpoint, span partition.Range) (*side, error) {
-	seen, err := opened.SeenFrom(view)
+func newSide(opened *project.Project, view viewpoint, span partition.Range) (*side, error) {
+	seen, err := seenFrom(opened, view)
 	if err != nil {
 		return nil, err
 	}

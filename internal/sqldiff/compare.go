@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/parallel"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
@@ -94,7 +94,7 @@ func compareAll(current *side, earlier []string, load func(id string) (pair, err
 	}
 	slices.Sort(ids)
 	changes, problems := make([]ModelChange, len(ids)), make([]error, len(ids))
-	_ = project.InParallel(len(ids), func(i int) error {
+	_ = parallel.For(len(ids), func(i int) error {
 		both, err := load(ids[i])
 		if err == nil && both.after != nil {
 			err = both.after.err

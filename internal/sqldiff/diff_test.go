@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/fixtures"
+	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/internal/output/tree"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testproject"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -274,7 +276,7 @@ func TestPatchTurnsOneCompiledTreeIntoTheOther(t *testing.T) {
 		out := t.TempDir()
 		writer := must(tree.Begin(out))
 		defer writer.Close()
-		must(must(open(dir).Plan(span)).Write(context.Background(), writer))
+		must(output.Write(context.Background(), must(plan.New(open(dir), span)), writer))
 		if err := writer.Commit(); err != nil {
 			t.Fatal(err)
 		}
@@ -291,7 +293,7 @@ func TestPatchTurnsOneCompiledTreeIntoTheOther(t *testing.T) {
 
 	patched := compile(before)
 	applyPatch(t, patched, report.Patch())
-	got, want := readTree(t, patched, project.PlanFile), readTree(t, compile(after), project.PlanFile)
+	got, want := readTree(t, patched, output.PlanFile), readTree(t, compile(after), output.PlanFile)
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("the patched tree differs:\n%s", patchOf(got, want))
 	}

@@ -219,7 +219,7 @@ var requiredEnv = regexp.MustCompile(`env_var\s*\(\s*\\?['"](\w+)\\?['"]\s*\)`)
 
 // neutralView is the same on every machine. Nothing of the profile, the
 // environment, the catalog or dbt's last call reaches a committed file.
-func neutralView(opened *project.Project, target string) project.Viewpoint {
+func neutralView(opened *project.Project, target string) viewpoint {
 	// An environment variable takes its default. One that has none stands for itself.
 	required := sync.OnceValue(func() map[string]bool {
 		names := map[string]bool{}
@@ -238,7 +238,7 @@ func neutralView(opened *project.Project, target string) project.Viewpoint {
 		}
 		return names
 	})
-	return project.Viewpoint{
+	return viewpoint{
 		Target:   dbtcontext.Target{Name: target, Database: "DATABASE", Schema: "SCHEMA"},
 		Settings: rewrite.Settings{Now: fixedNow, Getenv: func(name string) (string, bool) { return "ENV_" + name, required()[name] }},
 		Vars:     cmp.Or(opened.UserVars, jinja.NewDict()),

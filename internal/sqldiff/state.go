@@ -43,9 +43,9 @@ func AgainstState(opened *project.Project, state *manifest.Project, options Opti
 		evidence = examineVars(earlier)
 	}
 	catalog := opened.Catalog()
-	view := project.Viewpoint{
+	view := viewpoint{
 		Target: opened.Rewriter.Target, Settings: rewrite.Settings{Now: fixedNow, Getenv: os.LookupEnv},
-		Vars: sharedVars(opened, earlier), Catalog: func() *manifest.Catalog { return catalog }, Names: opened.Names(),
+		Vars: sharedVars(opened, earlier), Catalog: func() *manifest.Catalog { return catalog }, Names: tableNames(opened),
 	}
 	view.Target.Name = cmp.Or(options.AsTarget, view.Target.Name)
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/parallel"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -28,7 +29,7 @@ func examineVars(state *project.Project) varEvidence {
 	for _, m := range state.Partitioned {
 		evidence.reads[m.ID] = defaulted(state, m.Reach.Vars)
 	}
-	_ = project.InParallel(len(replays), func(i int) error {
+	_ = parallel.For(len(replays), func(i int) error {
 		if m := state.Partitioned[i]; m.Err == nil && len(evidence.reads[m.ID]) > 0 {
 			replays[i] = closestReplay(state, m)
 		}

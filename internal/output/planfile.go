@@ -1,4 +1,4 @@
-package project
+package output
 
 import (
 	"bufio"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/rewrite"
@@ -88,7 +89,7 @@ type Description struct {
 }
 
 // Describe sums a model up, given how its steps came out.
-func (m *Model) Describe(outcome Outcome) Description {
+func Describe(p *project.Project, m *project.Model, outcome Outcome) Description {
 	d := Description{
 		Name: m.Label, UniqueID: m.ID, Path: m.Path, Relation: m.RelationName, Kind: m.Kind(),
 		Route: outcome.Route, Reason: outcome.Reason, NeedsColumns: outcome.NeedsColumns, Order: m.Order, OrderReason: m.OrderReason,
@@ -104,7 +105,7 @@ func (m *Model) Describe(outcome Outcome) Description {
 	d.SelfCheck = m.Check().Outcome
 	config, _ := m.Config.Value().(map[string]any)
 	if m.Materialized == "incremental" {
-		d.Strategy, d.DbtOnly = render.Strategy(m.project.Adapter, config), render.DbtOnlyFeatures(m.project.Adapter, config)
+		d.Strategy, d.DbtOnly = render.Strategy(p.Adapter, config), render.DbtOnlyFeatures(p.Adapter, config)
 		if setting, isSet := config["full_refresh"].(bool); isSet {
 			d.FullRefresh = &setting
 		}
@@ -123,7 +124,7 @@ func spell(bindings []manifest.Binding, text func(partition.Format) string) map[
 	return values
 }
 
-func work(model *Model, outcome Outcome, file string, window partition.Window) planWork {
+func work(model *project.Model, outcome Outcome, file string, window partition.Window) planWork {
 	w := planWork{Route: outcome.Route, Reason: outcome.Reason, Run: file, NeedsColumns: outcome.NeedsColumns}
 	if outcome.Route == rewrite.Dbt {
 		w.Run, w.Dbt = "", new(model.Command(window).Scrubbed())
@@ -132,10 +133,10 @@ func work(model *Model, outcome Outcome, file string, window partition.Window) p
 }
 
 // encode writes one step a line, so that the file diffs and greps well.
-func (p *Plan) encode(file io.Writer, report *Report) error {
+func (p planWriter) encode(file io.Writer, report *Report) error {
 	head := planHead{PlanFormatVersion, p.Project.ProjectName, p.Project.Adapter, p.Project.Rewriter.Target.Name, []planModel{}}
 	for i, model := range p.Models {
-		entry := planModel{Description: model.Describe(report.Models[i]), Start: p.Spans[i].Start, End: p.Spans[i].End, Partitions: report.Counts[i]}
+		entry := planModel{Description: Describe(p.Project, model, report.Models[i]), Start: p.Spans[i].Start, End: p.Spans[i].End, Partitions: report.Counts[i]}
 		if model.Partitioned != nil && report.Counts[i] > 0 {
 			entry.FirstRun = new(work(model, report.FirstRuns[i], runFile(model, "create"), model.Partitioned.At(p.Spans[i].Start)))
 		}
@@ -168,7 +169,7 @@ func (p *Plan) encode(file io.Writer, report *Report) error {
 	return out.Flush()
 }
 
-func (p *Plan) planStep(i int, outcome Outcome) planStep {
+func (p planWriter) planStep(i int, outcome Outcome) planStep {
 	step := &p.Steps[i]
 	model := p.Models[step.Model]
 	ids := func(indexes []int) []string {

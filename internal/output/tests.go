@@ -1,8 +1,9 @@
-package project
+package output
 
 import (
 	"github.com/dbtpart/dbtpart/internal/output/tree"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/scope"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
@@ -19,7 +20,7 @@ type TestDescription struct {
 	Dbt      *rewrite.Command `json:"dbt,omitempty"`
 }
 
-func (t *Test) describe() TestDescription {
+func describeTest(t *project.Test) TestDescription {
 	return TestDescription{Name: t.Name, UniqueID: t.ID, Scope: t.Scope, Why: t.Why}
 }
 
@@ -36,7 +37,7 @@ type suiteReport struct {
 	tests   []TestDescription
 }
 
-func (p *Plan) windowsOf(steps []int) []partition.Window {
+func (p planWriter) windowsOf(steps []int) []partition.Window {
 	windows := make([]partition.Window, len(steps))
 	for i, step := range steps {
 		windows[i] = p.Steps[step].Window
@@ -44,27 +45,27 @@ func (p *Plan) windowsOf(steps []int) []partition.Window {
 	return windows
 }
 
-func (p *Plan) writeTests(model *Model, windows []partition.Window, sink Sink) (report suiteReport, err error) {
+func (p planWriter) writeTests(model *project.Model, windows []partition.Window, sink Sink) (report suiteReport, err error) {
 	tests := model.Tests()
 	if len(tests) == 0 || len(windows) == 0 {
 		return report, nil
 	}
-	table, written := tests[0].table, Written{Windows: windows, FirstRun: p.Range.FirstRun}
-	rows := table.scopeOf(written, func(*scope.Stamp) string { return scope.SincePlaceholder })
+	written := project.Written{Windows: windows, FirstRun: p.Range.FirstRun}
+	rows := model.StoredScope(written)
 	report.windows = windows
 	var names tree.Names
 	for _, test := range tests {
-		entry := test.describe()
-		sql, err := test.within(rows, windows)
+		entry := describeTest(test)
+		sql, err := test.Within(rows, windows)
 		entry.Warn = sql.Warn
 		switch {
 		case sql.Scoped:
 			report.scope = &planScope{rows.Stamp, rows.Window, sql.Probe}
-		case test.rule.Kind == scope.Whole || sql.NeedsDbt != "":
+		case test.IsWhole() || sql.NeedsDbt != "":
 		case written.FirstRun:
 			entry.Scope, entry.Why = string(scope.Whole), "this is a first run"
 		default:
-			entry.Scope, entry.Why = string(scope.Whole), "the model has no scope: "+table.marksOf(written).why()
+			entry.Scope, entry.Why = string(scope.Whole), "the model has no scope: "+model.WhyNoScope(written)
 		}
 		// A test that dbt would fail on does not keep the models from being compiled.
 		if err != nil || sql.NeedsDbt != "" {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
@@ -50,7 +50,7 @@ func count(n int, noun string) string {
 }
 
 // routeText gives a model's route, with whatever a user should know about it.
-func routeText(model project.Description) string {
+func routeText(model output.Description) string {
 	text := string(model.Route)
 	switch {
 	case model.Error != "":

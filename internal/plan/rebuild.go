@@ -1,9 +1,10 @@
-package project
+package plan
 
 import (
 	"slices"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
@@ -19,22 +20,22 @@ type Rebuild struct {
 
 // rebuilt returns the model for an unpartitioned node that must be built for
 // its readers to see the right rows, or nil if it passes them through or is unaffected.
-func (g *linker) rebuilt(node *manifest.Node, inputs []partition.Input) *Model {
+func (g *linker) rebuilt(node *manifest.Node, inputs []partition.Input) *project.Model {
 	p := g.Project
-	if node.Kind != "model" || node.IsEphemeral() || p.isPartitioned(node) {
+	if node.Kind != "model" || node.IsEphemeral() || p.IsPartitioned(node) {
 		return nil
 	}
-	model := &Model{Node: node, Role: partition.RebuiltOnce, Order: partition.OneAtATime, project: p}
+	model := p.Unpartitioned(node)
 	reads := func(role partition.Role) bool {
 		return slices.ContainsFunc(inputs, func(input partition.Input) bool { return g.Models[input.Model].Role == role })
 	}
-	isView, asked := node.Materialized == "view", p.Selection[node] && len(p.options.Select) > 0
+	isView, asked := node.Materialized == "view", p.Selection[node] && p.HasSelectors()
 	switch {
 	case reads(partition.RebuiltEach) || p.Rewriter.ReadsPartition(p.Reach(node)):
 		model.Role, model.OrderReason = partition.RebuiltEach, "it is not partitioned, and holds the rows of one partition at a time"
 	// On PostgreSQL and Redshift, dbt drops a view along with a table that it rebuilds.
 	case len(inputs) > 0 && (!isView || reads(partition.RebuiltOnce) || g.rebuild.Views || g.rebuild.Absent(node)),
-		g.rebuild.Between && !isView && slices.ContainsFunc(manifest.Ancestors(node), p.isPartitioned):
+		g.rebuild.Between && !isView && slices.ContainsFunc(manifest.Ancestors(node), p.IsPartitioned):
 		model.OrderReason = "it is not partitioned, and stands between partitioned models"
 	// A view that only a + or a tag took in shows new rows as it is.
 	case asked && (!isView || g.roots[node]):
@@ -45,9 +46,4 @@ func (g *linker) rebuilt(node *manifest.Node, inputs []partition.Input) *Model {
 		return nil
 	}
 	return model
-}
-
-func (p *Project) isPartitioned(node *manifest.Node) bool {
-	_, partitioned := p.folders[node]
-	return partitioned
 }

@@ -1,4 +1,6 @@
-package project
+// Package output makes what dbtpart hands to others: the tree of SQL files with its
+// plan.json, the descriptions that `ls` gives, and the test scopes that dbt reads.
+package output
 
 import (
 	"cmp"
@@ -7,7 +9,10 @@ import (
 	"io"
 	"slices"
 
+	"github.com/dbtpart/dbtpart/internal/parallel"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/plan"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
@@ -27,7 +32,7 @@ type Outcome struct {
 	err          error
 }
 
-func outcomeOf(sql *SQL, err error) Outcome {
+func outcomeOf(sql *project.SQL, err error) Outcome {
 	return Outcome{Route: sql.Route, Reason: sql.Reason, HasSelect: sql.Select != "", NeedsColumns: sql.Script.NeedsColumns, err: err}
 }
 
@@ -52,20 +57,24 @@ type Report struct {
 	suites []suiteReport
 }
 
+// planWriter writes the files of one plan.
+type planWriter struct{ *plan.Plan }
+
 // A worker takes this many steps of one model at a time, so that workers seldom share a folder.
 const stepsPerTask = 256
 
-func selectFile(model *Model, partition string) string {
+func selectFile(model *project.Model, partition string) string {
 	return "compiled/" + model.Folder + "/" + partition + ".sql"
 }
 
-func runFile(model *Model, partition string) string {
+func runFile(model *project.Model, partition string) string {
 	return "run/" + model.Folder + "/" + partition + ".sql"
 }
 
 // Write gives sink every partition's SQL and the tests, and then plan.json. It holds no more
 // than one partition's SQL for each core.
-func (p *Plan) Write(ctx context.Context, sink Sink) (*Report, error) {
+func Write(ctx context.Context, planned *plan.Plan, sink Sink) (*Report, error) {
+	p := planWriter{planned}
 	report := &Report{
 		Steps: make([]*Outcome, len(p.Steps)), Models: make([]Outcome, len(p.Models)),
 		FirstRuns: make([]Outcome, len(p.Models)), Counts: make([]int, len(p.Models)),
@@ -78,7 +87,7 @@ func (p *Plan) Write(ctx context.Context, sink Sink) (*Report, error) {
 	for _, steps := range byModel {
 		tasks = slices.AppendSeq(tasks, slices.Chunk(steps, stepsPerTask))
 	}
-	err := inParallel(len(tasks), func(task int) error {
+	err := parallel.For(len(tasks), func(task int) error {
 		shared := &Outcome{}
 		for _, i := range tasks[task] {
 			outcome, err := p.writeStep(&p.Steps[i], sink, report)
@@ -107,7 +116,7 @@ func (p *Plan) Write(ctx context.Context, sink Sink) (*Report, error) {
 		return nil, err
 	}
 	report.suites = make([]suiteReport, len(p.Models))
-	err = inParallel(len(p.Models), func(i int) (err error) {
+	err = parallel.For(len(p.Models), func(i int) (err error) {
 		report.suites[i], err = p.writeTests(p.Models[i], p.windowsOf(byModel[i]), sink)
 		return cmp.Or(ctx.Err(), err)
 	})
@@ -117,7 +126,7 @@ func (p *Plan) Write(ctx context.Context, sink Sink) (*Report, error) {
 	return report, sink.Stream(PlanFile, func(file io.Writer) error { return p.encode(file, report) })
 }
 
-func (p *Plan) writeStep(step *partition.Step, sink Sink, report *Report) (Outcome, error) {
+func (p planWriter) writeStep(step *partition.Step, sink Sink, report *Report) (Outcome, error) {
 	model, request := p.Models[step.Model], p.Request(step)
 	if step.First && model.Partitioned != nil {
 		first := request

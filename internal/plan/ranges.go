@@ -1,19 +1,22 @@
-package project
+package plan
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
 // rangesOf gives each model its range. Without a flag for it, a partition var
 // in --vars names the partition, as it does when a scheduler calls dbt.
-func (p *Project) rangesOf(models []*Model, span partition.Range) (map[*Model]partition.Range, error) {
+func rangesOf(p *project.Project, models []*project.Model, span partition.Range) (map[*project.Model]partition.Range, error) {
 	named := map[*manifest.Partitioned]partition.Range{}
 	shared, sharedGrain := span, partition.Grain("")
 	if err := p.RefuseMisspeltVars(p.Partitioned); err != nil {
@@ -24,7 +27,7 @@ func (p *Project) rangesOf(models []*Model, span partition.Range) (map[*Model]pa
 		if p.UserVars == nil || span.At != nil || span.Start != nil || span.End != nil || model.Err != nil {
 			continue
 		}
-		own, isNamed, err := p.namedRange(model, span)
+		own, isNamed, err := namedRange(p, model, span)
 		if errors.Is(err, errIncomplete) { // the same var may be the whole name for a coarser model
 			incomplete = cmp.Or(incomplete, err)
 		} else if err != nil {
@@ -41,7 +44,7 @@ func (p *Project) rangesOf(models []*Model, span partition.Range) (map[*Model]pa
 	if len(named) == 0 && incomplete != nil {
 		return nil, incomplete
 	}
-	ranges := map[*Model]partition.Range{}
+	ranges := map[*project.Model]partition.Range{}
 	for _, model := range models {
 		own, isNamed := named[model.Partitioned]
 		ranges[model] = shared
@@ -52,9 +55,9 @@ func (p *Project) rangesOf(models []*Model, span partition.Range) (map[*Model]pa
 	return ranges, nil
 }
 
-func (p *Project) namedRange(model *manifest.Partitioned, span partition.Range) (partition.Range, bool, error) {
-	first, firstErr := p.namedEdge(model, true)
-	last, lastErr := p.namedEdge(model, false)
+func namedRange(p *project.Project, model *manifest.Partitioned, span partition.Range) (partition.Range, bool, error) {
+	first, firstErr := namedEdge(p, model, true)
+	last, lastErr := namedEdge(p, model, false)
 	for _, err := range []error{firstErr, lastErr} {
 		if err != nil && (first == nil || !errors.Is(err, errIncomplete)) {
 			return span, false, fmt.Errorf("--vars: the partition of %s cannot be told: %w", model.Label, err)
@@ -80,7 +83,7 @@ var errIncomplete = errors.New("give its other vars too, or --partition")
 
 // namedEdge returns the partition that the user's vars name by its start, or
 // else by its end, or nil. A name may be spread over several, such as a day and an hour.
-func (p *Project) namedEdge(model *manifest.Partitioned, start bool) (*partition.Window, error) {
+func namedEdge(p *project.Project, model *manifest.Partitioned, start bool) (*partition.Window, error) {
 	var named *partition.Window
 	var names, values []string
 	var formats []partition.Format
@@ -116,4 +119,35 @@ func (p *Project) namedEdge(model *manifest.Partitioned, start bool) (*partition
 		return nil, fmt.Errorf("%s are %q, which does not fit %s", strings.Join(names, " and "), text, together)
 	}
 	return &window, nil
+}
+
+// LastWindow returns the newest partition of a range, for a command that takes just one.
+func LastWindow(p *project.Project, model *project.Model, span partition.Range) (partition.Window, error) {
+	ranges, err := rangesOf(p, []*project.Model{model}, span)
+	if err = cmp.Or(span.Validate(), err); err != nil {
+		return partition.Window{}, err
+	}
+	schedule := model.Partitioned.Schedule
+	covered, err := schedule.Span(ranges[model])
+	return schedule.At(schedule.Shift(covered.End, -1)), err
+}
+
+// inZoneOfRoots reads a time without an offset on the clock of the named
+// models, if they share one, so that `hourly+` is one instant for all that it takes in.
+func inZoneOfRoots(span partition.Range, selected []*project.Model, roots manifest.Selection) partition.Range {
+	var zones []*time.Location
+	for _, model := range selected {
+		if roots[model.Node] {
+			zones = append(zones, model.Partitioned.Location())
+		}
+	}
+	if len(slices.CompactFunc(slices.Clone(zones), func(a, b *time.Location) bool { return a.String() == b.String() })) != 1 {
+		return span
+	}
+	for _, moment := range []**partition.Moment{&span.At, &span.Start, &span.End} {
+		if *moment != nil {
+			*moment = &partition.Moment{Time: (*moment).In(zones[0]), Zoned: true}
+		}
+	}
+	return span
 }

@@ -1,4 +1,4 @@
-package project
+package plan
 
 import (
 	"fmt"
@@ -8,22 +8,23 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
 // HasRange reports whether a flag or a var named the model's partitions.
-func (g *Graph) HasRange(model *Model) bool {
+func (g *Graph) HasRange(model *project.Model) bool {
 	r := g.Ranges[model]
 	return r.At != nil || r.Start != nil || r.End != nil
 }
 
 // Horizon tells where a model's built partitions end, or returns the zero time if it cannot.
-type Horizon func(model *Model) time.Time
+type Horizon func(model *project.Model) time.Time
 
 // Windows returns each partitioned model's windows in the range. A selector
 // with + also takes the partitions that read those, or that those read.
 func (g *Graph) Windows(horizon Horizon) ([][]partition.Window, error) {
-	down, up := g.Project.reachedBy(takesChildren), g.Project.reachedBy(takesParents)
+	down, up := reachedBy(g.Project, takesChildren), reachedBy(g.Project, takesParents)
 	windows := make([][]partition.Window, len(g.Models))
 	for i, model := range g.Models {
 		if model.Partitioned == nil {
@@ -39,7 +40,7 @@ func (g *Graph) Windows(horizon Horizon) ([][]partition.Window, error) {
 		// A source or an unpartitioned model has no steps, but `clicks+` still says that its range changed.
 		asked := partition.Window{Start: windows[i][0].Start, End: windows[i][len(windows[i])-1].End}
 		for node, margin := range model.Partitioned.Reads {
-			if down[node] && !g.Project.isPartitioned(node) {
+			if down[node] && !g.Project.IsPartitioned(node) {
 				readers := []partition.Window{model.Partitioned.Widen(asked, margin.Reversed())}
 				windows[i], _ = model.Partitioned.Extend(windows[i], readers, g.horizonOf(model, horizon))
 			}
@@ -48,15 +49,15 @@ func (g *Graph) Windows(horizon Horizon) ([][]partition.Window, error) {
 	if len(down)+len(up) == 0 {
 		return windows, nil
 	}
-	return windows, g.spread(windows, horizon, func(model *Model) (bool, bool) { return down[model.Node], up[model.Node] })
+	return windows, g.spread(windows, horizon, func(model *project.Model) (bool, bool) { return down[model.Node], up[model.Node] })
 }
 
 // Restate adds to windows every built partition, of a selected model, that reads one of them.
 func (g *Graph) Restate(windows [][]partition.Window, horizon Horizon) error {
-	return g.spread(windows, horizon, func(*Model) (bool, bool) { return true, false })
+	return g.spread(windows, horizon, func(*project.Model) (bool, bool) { return true, false })
 }
 
-func (g *Graph) spread(windows [][]partition.Window, horizon Horizon, directions func(*Model) (down, up bool)) error {
+func (g *Graph) spread(windows [][]partition.Window, horizon Horizon, directions func(*project.Model) (down, up bool)) error {
 	reach := make([]partition.Reach, len(g.Models))
 	for i, model := range g.Models {
 		if model.Partitioned == nil {
@@ -87,7 +88,7 @@ func (g *Graph) spread(windows [][]partition.Window, horizon Horizon, directions
 }
 
 // horizonOf falls back on the partition that a scheduled run would end with.
-func (g *Graph) horizonOf(model *Model, horizon Horizon) time.Time {
+func (g *Graph) horizonOf(model *project.Model, horizon Horizon) time.Time {
 	if horizon != nil {
 		if end := horizon(model); !end.IsZero() {
 			return end
@@ -103,9 +104,9 @@ var (
 )
 
 // reachedBy returns the nodes of the selectors that have a graph operator.
-func (p *Project) reachedBy(operator *regexp.Regexp) manifest.Selection {
+func reachedBy(p *project.Project, operator *regexp.Regexp) manifest.Selection {
 	var terms []string
-	for term := range strings.FieldsSeq(strings.Join(p.options.Select, " ")) {
+	for term := range strings.FieldsSeq(strings.Join(p.Selectors(), " ")) {
 		if operator.MatchString(term) {
 			terms = append(terms, term)
 		}
@@ -120,9 +121,9 @@ func (p *Project) reachedBy(operator *regexp.Regexp) manifest.Selection {
 var namesOneModel = regexp.MustCompile(`^(?:@|\d*\+)?([\pL\pN_.]+)(?:\+\d*)?$`)
 
 // roots returns the nodes that a selector names, as opposed to those that a tag, a glob or a + takes in.
-func (p *Project) roots() manifest.Selection {
+func roots(p *project.Project) manifest.Selection {
 	roots := manifest.Selection{}
-	for term := range strings.FieldsSeq(strings.Join(p.options.Select, " ")) {
+	for term := range strings.FieldsSeq(strings.Join(p.Selectors(), " ")) {
 		if name := namesOneModel.FindStringSubmatch(term); name != nil {
 			for _, node := range p.Nodes {
 				if node.Kind == "model" && (node.Name == name[1] || node.Label == name[1]) {
@@ -132,31 +133,4 @@ func (p *Project) roots() manifest.Selection {
 		}
 	}
 	return roots
-}
-
-// inZoneOfRoots reads a time without an offset on the clock of the named
-// models, if they share one, so that `hourly+` is one instant for all that it takes in.
-func inZoneOfRoots(span partition.Range, selected []*Model, roots manifest.Selection) partition.Range {
-	var zones []*time.Location
-	for _, model := range selected {
-		if roots[model.Node] {
-			zones = append(zones, model.Partitioned.Location())
-		}
-	}
-	if len(slices.CompactFunc(slices.Clone(zones), func(a, b *time.Location) bool { return a.String() == b.String() })) != 1 {
-		return span
-	}
-	for _, moment := range []**partition.Moment{&span.At, &span.Start, &span.End} {
-		if *moment != nil {
-			*moment = &partition.Moment{Time: (*moment).In(zones[0]), Zoned: true}
-		}
-	}
-	return span
-}
-
-// Reopen opens the project again, with changed options.
-func (p *Project) Reopen(change func(*Options)) (*Project, error) {
-	options := p.options
-	change(&options)
-	return Open(options)
 }
