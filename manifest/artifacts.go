@@ -23,10 +23,16 @@ type Invocation struct {
 	KnowsVars bool
 }
 
-// neighbour returns a JSON file beside the manifest. One that is missing or
+// Artifacts reads the other JSON files that dbt leaves beside the manifest.
+type Artifacts struct{ dir string }
+
+// RunResults returns run_results.json, whichever call of dbt wrote it. It is empty if there is none.
+func (a Artifacts) RunResults() gjson.Result { return a.read("run_results.json") }
+
+// read returns one of them. One that is missing or
 // damaged only means that less can be checked.
-func (p *Project) neighbour(name string) gjson.Result {
-	data, _ := readFile(filepath.Join(filepath.Dir(p.Path), name))
+func (a Artifacts) read(name string) gjson.Result {
+	data, _ := readFile(filepath.Join(a.dir, name))
 	r := newJSONReader(data)
 	value := r.value()
 	if r.valid() {
@@ -35,9 +41,10 @@ func (p *Project) neighbour(name string) gjson.Result {
 	return gjson.Result{}
 }
 
-func (p *Project) readInvocation() *Invocation {
-	results := p.neighbour("run_results.json")
-	if p.InvocationID == "" || results.Get("metadata.invocation_id").Str != p.InvocationID {
+// invocationOf returns the call of dbt that wrote a manifest, or nil if another came after it.
+func (a Artifacts) invocationOf(m *Manifest) *Invocation {
+	results := a.RunResults()
+	if m.InvocationID == "" || results.Get("metadata.invocation_id").Str != m.InvocationID {
 		return nil
 	}
 	args := results.Get("args").Map()
@@ -47,7 +54,7 @@ func (p *Project) readInvocation() *Invocation {
 		Target:      args["target"].Str,
 		FullRefresh: args["full_refresh"].Bool(),
 		AltersRefs:  args["defer"].Bool() || args["empty"].Bool() || args["sample"].Type != gjson.Null,
-		KnowsVars:   args["vars"].Exists() || !p.DbtVersion.AtLeast(2),
+		KnowsVars:   args["vars"].Exists() || !m.DbtVersion.AtLeast(2),
 	}
 }
 
@@ -108,11 +115,8 @@ func (c *Catalog) Table(path ...string) *Table {
 	return c.tables[strings.ToLower(strings.Join(path, "."))]
 }
 
-// Catalog returns catalog.json, which is empty if there is none.
-func (p *Project) Catalog() *Catalog { return p.catalog() }
-
-func (p *Project) readCatalog() *Catalog {
-	catalog, file := &Catalog{tables: map[string]*Table{}}, p.neighbour("catalog.json")
+func (a Artifacts) readCatalog() *Catalog {
+	catalog, file := &Catalog{tables: map[string]*Table{}}, a.read("catalog.json")
 	for _, section := range []string{"nodes", "sources"} {
 		for entry := range file.Get(section).Values() {
 			about := entry.Get("metadata").Map()

@@ -36,7 +36,7 @@ func (o *Output) Secrets() []string {
 				collect(key, item)
 			}
 		case jinja.Str, jinja.Int, jinja.Float:
-			rendered, _ := o.project.renderSetting(value, true) // what cannot be rendered cannot leak
+			rendered, _ := o.renderer.render(value, true) // what cannot be rendered cannot leak
 			if secretKey.MatchString(key) && text(rendered) != "" {
 				secrets = append(secrets, text(rendered))
 			}
@@ -47,14 +47,4 @@ func (o *Output) Secrets() []string {
 	}
 	collect("", o.settings)
 	return secrets
-}
-
-// Setting returns a top-level block of dbt_project.yml, such as quoting, rendered
-// and as Plain gives it. It is nil if there is none.
-func (p *Project) Setting(key string) (any, error) {
-	value, err := p.renderSetting(at(p.settings, key), false)
-	if err != nil {
-		return nil, err
-	}
-	return Plain(value)
 }

@@ -7,63 +7,32 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/internal/partition"
 )
 
-// DefaultVar is the var that names the partition unless a model declares others.
-const DefaultVar = "target_partition"
-
-// DefaultRunAtColumn is the column in which models stamp the time of their run.
-const DefaultRunAtColumn = "_last_dbt_run_at"
-
-// Binding gives a var or an environment variable its value in each partition.
-type Binding struct {
-	Name   string
-	Format partition.Format
+// Detector tells which models are partitioned, and how.
+type Detector struct {
+	project *Project
+	shared  func() []gjson.Result // the blocks of meta that many models carry
 }
 
-// Partitioned is a model that is built one window at a time.
-type Partitioned struct {
-	*Node
-	partition.Schedule
-	Reach       *Reach
-	Column      string // "" when it cannot be told
-	Vars, Env   []Binding
-	Reads       map[*Node]partition.Margin
-	Writes      *partition.Margin // nil when the model may write anywhere
-	RunAtColumn string
-	Batchable   bool // one query over several partitions gives the rows of each
-	// Err says what the model must declare before it can be compiled.
-	Err error
-}
-
-// MainInput names the var or environment variable that best stands for the
-// partition of a var-driven model: one that it reads, and that says where the window starts.
-func (model *Partitioned) MainInput() string {
-	rank := func(binding Binding) (rank int) {
-		if slices.Contains(model.Reach.Vars, binding.Name) || slices.Contains(model.Reach.Envs, binding.Name) {
-			rank += 2
-		}
-		if binding.Format.NamesStart() {
-			rank++
-		}
-		return rank
-	}
-	return slices.MaxFunc(slices.Concat(model.Vars, model.Env), func(a, b Binding) int { return rank(a) - rank(b) }).Name
+func newDetector(p *Project) *Detector {
+	shared := func() []gjson.Result { return sharedBlocks(p.Nodes) }
+	return &Detector{project: p, shared: sync.OnceValue(shared)}
 }
 
 // Partitioned returns the project's partitioned models, in the order of their IDs.
-func (p *Project) Partitioned() []*Partitioned {
-	models := make([]*Partitioned, len(p.Nodes))
+func (d *Detector) Partitioned() []*Partitioned {
+	models := make([]*Partitioned, len(d.project.Nodes))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, node := range p.Nodes {
+	for i, node := range d.project.Nodes {
 		if node.Kind != "model" || node.IsEphemeral() {
 			continue
 		}
@@ -72,10 +41,10 @@ func (p *Project) Partitioned() []*Partitioned {
 			continue
 		}
 		group.Go(func() error {
-			model := &Partitioned{Node: node, Reach: p.Reach(node)}
-			if marked || slices.Contains(model.Reach.Vars, DefaultVar) || p.readsBlock(model, meta) {
-				if err := p.describe(model); err != nil {
-					model.Err = p.Errorf(node, "%w", err)
+			model := &Partitioned{Node: node, Reach: d.project.Reaches.Of(node)}
+			if marked || slices.Contains(model.Reach.Vars, DefaultVar) || d.readsBlock(model, meta) {
+				if err := d.describe(model); err != nil {
+					model.Err = d.project.Files.Errorf(node, "%w", err)
 				}
 				models[i] = model
 			}
@@ -92,33 +61,8 @@ func isMarked(node *Node) bool {
 	return (meta.Exists() && !isShared(meta)) || node.IsMicrobatch() || slices.Contains(tags, "partitioned") || slices.Contains(tags, "microbatch")
 }
 
-// Errorf returns an error that starts with a node's file and name.
-func (p *Project) Errorf(node *Node, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s: %w", p.File(node.Package, node.Path), p.LineOf(node, "config("), node.Label, fmt.Errorf(format, args...))
-}
-
-// LineOf returns the line of a node's file on which text first stands, or 1.
-func (p *Project) LineOf(node *Node, text string) int {
-	source, _ := node.RawCode()
-	before, _, found := strings.Cut(source, text)
-	if !found {
-		return 1
-	}
-	return p.FirstLine(node.Package, node.Path, source) + strings.Count(before, "\n")
-}
-
-// FirstLine returns the line of a file on which a node's or macro's source starts.
-func (p *Project) FirstLine(packageName, path, source string) int {
-	data, _ := readFile(p.File(packageName, path))
-	before, _, found := strings.Cut(strings.ReplaceAll(string(data), "\r\n", "\n"), plainText(source))
-	if !found {
-		return 1
-	}
-	return 1 + strings.Count(before, "\n")
-}
-
-func (p *Project) describe(model *Partitioned) error {
-	declared, err := p.declaredFor(model)
+func (d *Detector) describe(model *Partitioned) error {
+	declared, err := d.declaredFor(model)
 	if err != nil {
 		return err
 	}
@@ -129,15 +73,15 @@ func (p *Project) describe(model *Partitioned) error {
 	if model.Microbatch {
 		err = scheduleMicrobatch(model, declared)
 	} else {
-		err = p.scheduleByVars(model, declared)
+		err = d.scheduleByVars(model, declared)
 	}
 	if err != nil {
 		return err
 	}
-	if err = p.bindVars(model, declared); err == nil {
-		err = cmp.Or(p.refuseMisspeltInputs(model), requireDistinctValues(model))
+	if err = d.bindVars(model, declared); err == nil {
+		err = cmp.Or(d.project.Spelling.refuseMisspeltInputs(model), requireDistinctValues(model))
 	}
-	return errors.Join(err, resolveReads(model, declared), resolveBatchable(model, declared), p.checkTestMeta(model.Node))
+	return errors.Join(err, resolveReads(model, declared), resolveBatchable(model, declared), d.project.Spelling.checkTestMeta(model.Node))
 }
 
 func resolveBatchable(model *Partitioned, declared meta) error {
@@ -170,17 +114,6 @@ func requireDistinctValues(model *Partitioned) error {
 			together, together.Spell(first), usual.Spell(first), usual.Spell(second), model.Grain, usual)
 	}
 	return nil
-}
-
-// Reschedule takes a microbatch's lookback and begin from config() as it comes
-// out now, where the manifest has them as they came out under dbt's last vars.
-func (model *Partitioned) Reschedule(config *jinja.Dict, withBegin bool) {
-	if lookback, ok := at(config, "lookback").(jinja.Int); ok {
-		model.Lookback = int(lookback)
-	}
-	if begin, err := parseBegin(text(at(config, "begin"))); err == nil && withBegin {
-		model.Begin = begin
-	}
 }
 
 func inferColumn(node *Node) string {
@@ -257,10 +190,10 @@ func inferGrain(model *Partitioned) string {
 	return ""
 }
 
-func (p *Project) scheduleByVars(model *Partitioned, declared meta) (err error) {
+func (d *Detector) scheduleByVars(model *Partitioned, declared meta) (err error) {
 	grain := cmp.Or(declared.Grain, inferGrain(model))
 	if grain == "" {
-		return fmt.Errorf("its grain cannot be told; add to its config, with hour, day, week, month or year: %s", p.suggestMeta(model, declared))
+		return fmt.Errorf("its grain cannot be told; add to its config, with hour, day, week, month or year: %s", d.suggestMeta(model, declared))
 	}
 	if model.Grain, err = partition.ParseGrain(grain); err != nil {
 		return fmt.Errorf("meta.dbtpart.grain: %w", err)
@@ -292,7 +225,7 @@ func (p *Project) scheduleByVars(model *Partitioned, declared meta) (err error) 
 	return nil
 }
 
-func (p *Project) bindVars(model *Partitioned, declared meta) (err error) {
+func (d *Detector) bindVars(model *Partitioned, declared meta) (err error) {
 	if model.Vars, err = parseBindings("vars", declared.Vars, model.Grain); err != nil {
 		return err
 	}
@@ -301,7 +234,7 @@ func (p *Project) bindVars(model *Partitioned, declared meta) (err error) {
 	}
 	readsDefault := slices.Contains(model.Reach.Vars, DefaultVar)
 	if _, isDeclared := declared.Vars[DefaultVar]; readsDefault && !isDeclared {
-		format, err := p.defaultVarFormat(model)
+		format, err := d.defaultVarFormat(model)
 		model.Vars = append(model.Vars, Binding{DefaultVar, format})
 		return err
 	}
@@ -313,17 +246,17 @@ func (p *Project) bindVars(model *Partitioned, declared meta) (err error) {
 		return nil
 	}
 	return fmt.Errorf("it does not read var('%s'), so the var that names its partition cannot be told; add to its config: %s",
-		DefaultVar, p.suggestMeta(model, declared))
+		DefaultVar, d.suggestMeta(model, declared))
 }
 
 // defaultVarFormat adopts the spelling that dbt was given, if it was given one.
-func (p *Project) defaultVarFormat(model *Partitioned) (partition.Format, error) {
+func (d *Detector) defaultVarFormat(model *Partitioned) (partition.Format, error) {
 	var given string
-	if p.Invocation != nil {
-		given = text(at(p.Invocation.Vars, DefaultVar))
+	if d.project.Invocation != nil {
+		given = text(at(d.project.Invocation.Vars, DefaultVar))
 	}
-	given = cmp.Or(text(at(p.UserVars, DefaultVar)), given)
-	projectDefault, _ := p.Var(model.Package, DefaultVar)
+	given = cmp.Or(text(at(d.project.UserVars, DefaultVar)), given)
+	projectDefault, _ := d.project.Vars.Lookup(model.Package, DefaultVar)
 	format, err := partition.InferFormat(cmp.Or(given, text(projectDefault)), model.Grain)
 	switch {
 	case err == nil:

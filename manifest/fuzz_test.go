@@ -35,8 +35,8 @@ func FuzzManifest(f *testing.F) {
 			}
 			return
 		}
-		project.StaleFiles()
-		for _, model := range project.Partitioned() {
+		project.Freshness.StaleFiles()
+		for _, model := range project.Detector.Partitioned() {
 			_, _ = project.Select([]string{"+" + project.Selector(model.Node) + "+"}, nil)
 			if model.Err == nil && model.Grain == "" {
 				t.Errorf("%s has neither a grain nor an error", model.ID)

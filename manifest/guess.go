@@ -124,18 +124,18 @@ func (in *timeInput) namesPartition(all []*timeInput) bool {
 }
 
 // timeInputs returns the vars that seem to name the partition of some models or, failing those, the environment variables.
-func (p *Project) timeInputs(models []*Partitioned) (inputs []*timeInput, areEnv bool) {
+func (d *Detector) timeInputs(models []*Partitioned) (inputs []*timeInput, areEnv bool) {
 	for _, areEnv = range []bool{false, true} {
 		byName := map[string]*timeInput{}
 		for _, model := range models {
-			for _, reach := range p.ReachThroughViews(model.Node, model.Reach) {
+			for _, reach := range d.project.Reaches.ThroughViews(model.Node, model.Reach) {
 				names := reach.Vars
 				if areEnv {
 					names = reach.Envs
 				}
 				for _, name := range names {
 					if byName[name] == nil {
-						byName[name] = p.newTimeInput(model.Package, reach, name, areEnv)
+						byName[name] = d.newTimeInput(model.Package, reach, name, areEnv)
 					}
 					byName[name].noteUse(model.Node, reach)
 				}
@@ -161,14 +161,14 @@ func (in *timeInput) noteUse(model *Node, reach *Reach) {
 	}
 }
 
-func (p *Project) newTimeInput(home string, reach *Reach, name string, isEnv bool) *timeInput {
+func (d *Detector) newTimeInput(home string, reach *Reach, name string, isEnv bool) *timeInput {
 	in := &timeInput{name: name, words: wordsOf(name), readers: Selection{}}
 	in.edge = edgeOf(in.words)
 	var given, preset jinja.Value
 	if !isEnv {
-		given = at(p.CommandVars, name)
-		preset, _ = p.Var(home, name)
-		if rendered, err := p.renderSetting(preset, false); err == nil {
+		given = at(d.project.CommandVars, name)
+		preset, _ = d.project.Vars.Lookup(home, name)
+		if rendered, err := d.project.Settings.renderer.render(preset, false); err == nil {
 			preset = rendered
 		}
 	}

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
@@ -24,6 +23,8 @@ type Macros struct {
 	Prefixes []string
 	root     string
 	packages map[string]map[string]*Macro // the built-ins are all under "dbt"
+	// searchOrders is the dispatch block of dbt_project.yml.
+	searchOrders map[string][]string
 }
 
 // parentAdapter names the adapter whose macros another inherits.
@@ -95,20 +96,20 @@ func (m *Macros) Find(nodePackage, name string) *Macro {
 }
 
 // Dispatch is adapter.dispatch; namespace is "" when none was given.
-func (p *Project) Dispatch(nodePackage, name, namespace string) *Macro {
-	search := p.dispatch[namespace]
+func (m *Macros) Dispatch(nodePackage, name, namespace string) *Macro {
+	search := m.searchOrders[namespace]
 	switch {
 	case len(search) > 0:
-	case namespace != "" && (p.Macros.packages[namespace] != nil || namespace == p.ProjectName):
-		search = []string{p.ProjectName, namespace}
+	case namespace != "" && (m.packages[namespace] != nil || namespace == m.root):
+		search = []string{m.root, namespace}
 	default:
 		search = []string{""}
 	}
 	for _, home := range search {
-		for _, prefix := range p.Macros.Prefixes {
-			macro := p.Macros.packages[home][prefix+"__"+name]
+		for _, prefix := range m.Prefixes {
+			macro := m.packages[home][prefix+"__"+name]
 			if home == "" {
-				macro = p.Macros.Find(nodePackage, prefix+"__"+name)
+				macro = m.Find(nodePackage, prefix+"__"+name)
 			}
 			if macro != nil {
 				return macro
@@ -116,15 +117,6 @@ func (p *Project) Dispatch(nodePackage, name, namespace string) *Macro {
 		}
 	}
 	return nil
-}
-
-// Overrides reports whether dbt's own macros can reach this one in place of a built-in.
-func (p *Project) Overrides(macro *Macro) bool {
-	if strings.HasPrefix(macro.Name, "materialization_") && macro.Package != p.ProjectName {
-		explicit, isSet := p.Flags["require_explicit_package_overrides_for_builtin_materializations"].(bool)
-		return (isSet && !explicit) || (!isSet && !p.DbtVersion.AtLeast(1, 8))
-	}
-	return macro.Package == p.ProjectName || slices.Contains(p.dispatch["dbt"], macro.Package)
 }
 
 // parsedTemplate parses a source when it is first needed.
@@ -147,29 +139,3 @@ func (m *Macro) Template() (*jinja.Template, error) { return m.template.get(m.ID
 
 // Template returns the node's parsed source.
 func (n *Node) Template() (*jinja.Template, error) { return n.template.get(n.ID, n.rawCode.Str) }
-
-// Snippet parses Jinja that stands in a config, a hook or a var, once for each text.
-func (p *Project) Snippet(source string) (*jinja.Template, error) {
-	cached, ok := p.snippets.Load(source)
-	if !ok {
-		// Hooks that spell out their partition differ every time, and must not pile up.
-		cached = &parsedTemplate{}
-		if p.snippetCount.Add(1) <= maxCachedSnippets {
-			cached, _ = p.snippets.LoadOrStore(source, cached)
-		}
-	}
-	return cached.(*parsedTemplate).get("", source)
-}
-
-const maxCachedSnippets = 10_000
-
-// HasJinja is dbt's test for whether a text needs rendering. Other text is
-// taken as it is, with its line endings.
-func HasJinja(text string) bool {
-	for _, delimiter := range [...]string{"{{", "{%", "{#", "}}", "%}", "#}"} {
-		if strings.Contains(text, delimiter) {
-			return true
-		}
-	}
-	return false
-}

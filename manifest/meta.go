@@ -150,22 +150,3 @@ func parseBindings(key string, formats map[string]string, grain partition.Grain)
 	}
 	return bindings, nil
 }
-
-// checkTestMeta refuses unknown keys in the meta.dbtpart of a model's tests.
-func (p *Project) checkTestMeta(model *Node) error {
-	for _, test := range p.Children(model) {
-		if test.Kind != "test" || !strings.Contains(test.JSON.Raw, `"dbtpart"`) || !test.Meta().IsObject() {
-			continue
-		}
-		if owner := test.Field("attached_node").Str; owner != "" && owner != model.ID {
-			continue
-		}
-		for key := range test.Meta().All() {
-			if key.Str != "scope" && key.Str != "ignore" {
-				return fmt.Errorf("its test %s, in %s: meta.dbtpart.%s is not a known key; a test's keys are scope and ignore",
-					test.Label, p.fileWith(test, key.Str), key.Str)
-			}
-		}
-	}
-	return nil
-}

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -13,6 +12,9 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/xrash/smetrics"
 )
+
+// Spelling finds the names, in meta and in --vars, that seem to be slips for others.
+type Spelling struct{ project *Project }
 
 // isNearMiss reports whether one name may be a slip for another. Those that differ
 // in a number or an edge, as d0 and d1 or min_date and max_date do, are two names.
@@ -64,19 +66,19 @@ func (model *Partitioned) declaredInputs() (inputs []input) {
 
 // refuseMisspeltInputs finds a declared name that was meant for one which the
 // model reads. That one would keep its default in every partition.
-func (p *Project) refuseMisspeltInputs(model *Partitioned) error {
+func (s *Spelling) refuseMisspeltInputs(model *Partitioned) error {
 	declared, own := model.declaredInputs(), inputsOf(model.Reach)
 	for _, unread := range declared {
 		if slices.Contains(own, unread) {
 			continue
 		}
-		read := inputsOf(p.ReachThroughViews(model.Node, model.Reach)...)
+		read := inputsOf(s.project.Reaches.ThroughViews(model.Node, model.Reach)...)
 		i := slices.IndexFunc(read, func(in input) bool { return !slices.Contains(declared, in) && isNearMiss(in.name, unread.name) })
-		if i < 0 || p.mayBeFedBy(model, unread) {
+		if i < 0 || s.mayBeFedBy(model, unread) {
 			continue
 		}
 		// A shared block also holds the vars of other models.
-		if block := model.Meta(); (isShared(block) || !block.Get(unread.key).Exists()) && p.quotes(unread.name) {
+		if block := model.Meta(); (isShared(block) || !block.Get(unread.key).Exists()) && s.quotes(unread.name) {
 			continue
 		}
 		meant := read[i].name
@@ -89,18 +91,18 @@ func (p *Project) refuseMisspeltInputs(model *Partitioned) error {
 }
 
 // mayBeFedBy reports whether a model, anything upstream of it or a hook of the project may read an input.
-func (p *Project) mayBeFedBy(model *Partitioned, in input) bool {
-	hooks := slices.DeleteFunc(slices.Clone(p.Nodes), func(node *Node) bool { return node.Kind != "operation" })
+func (s *Spelling) mayBeFedBy(model *Partitioned, in input) bool {
+	hooks := slices.DeleteFunc(slices.Clone(s.project.Nodes), func(node *Node) bool { return node.Kind != "operation" })
 	return slices.ContainsFunc(slices.Concat([]*Node{model.Node}, Ancestors(model.Node), hooks), func(node *Node) bool {
-		reach := p.Reach(node)
-		return (reach.computed && in.key == "vars") || slices.Contains(inputsOf(reach, p.NameReach(node)), in)
+		reach := s.project.Reaches.Of(node)
+		return (reach.computed && in.key == "vars") || slices.Contains(inputsOf(reach, s.project.Reaches.OfName(node)), in)
 	})
 }
 
 // RefuseMisspeltVars finds a key of --vars that was meant for a partition var.
 // Without that var, a command would take the latest partition.
-func (p *Project) RefuseMisspeltVars(models []*Partitioned) error {
-	if p.UserVars == nil {
+func (s *Spelling) RefuseMisspeltVars(models []*Partitioned) error {
+	if s.project.UserVars == nil {
 		return nil
 	}
 	var names []string
@@ -111,7 +113,7 @@ func (p *Project) RefuseMisspeltVars(models []*Partitioned) error {
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
-	for given := range p.UserVars.All() {
+	for given := range s.project.UserVars.All() {
 		key := text(given)
 		head, joined := key, strings.IndexAny(key, ":= ")
 		if joined >= 0 {
@@ -121,10 +123,10 @@ func (p *Project) RefuseMisspeltVars(models []*Partitioned) error {
 		if i < 0 {
 			i = slices.IndexFunc(names, func(name string) bool { return isNearMiss(head, name) || isNearMiss(key, name) })
 		}
-		if i < 0 || slices.Contains(names, key) || at(p.UserVars, names[i]) != nil {
+		if i < 0 || slices.Contains(names, key) || at(s.project.UserVars, names[i]) != nil {
 			continue
 		}
-		if preset, _ := p.Var(p.ProjectName, key); preset != nil || p.quotes(key) {
+		if preset, _ := s.project.Vars.Lookup(s.project.ProjectName, key); preset != nil || s.quotes(key) {
 			continue
 		}
 		if joined >= 0 {
@@ -136,24 +138,24 @@ func (p *Project) RefuseMisspeltVars(models []*Partitioned) error {
 }
 
 // quotes reports whether a name stands in quotes, other than as a key, anywhere in the project's Jinja.
-func (p *Project) quotes(name string) bool {
+func (s *Spelling) quotes(name string) bool {
 	const quote = `(?:'|\\+")` // as JSON spells them
 	quoted := regexp.MustCompile(quote + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + quote + `\s*[^:\s]`)
 	has := func(json string) bool { return strings.Contains(json, name) && quoted.MatchString(json) }
-	if has(p.Sections["macros"].Raw) || slices.ContainsFunc(p.Nodes, func(node *Node) bool { return has(node.JSON.Raw) }) {
+	if has(s.project.Sections["macros"].Raw) || slices.ContainsFunc(s.project.Nodes, func(node *Node) bool { return has(node.JSON.Raw) }) {
 		return true
 	}
 	// A manifest has YAML only as it was rendered.
-	files := []string{filepath.Join(p.Dir, projectFile)}
-	for _, node := range p.Nodes {
+	files := []string{filepath.Join(s.project.Dir, projectFile)}
+	for _, node := range s.project.Nodes {
 		if node.PatchPath != "" {
-			files = append(files, p.File(node.PatchPackage, node.PatchPath))
+			files = append(files, s.project.Files.Path(node.PatchPackage, node.PatchPath))
 		}
 		if extension := path.Ext(node.Path); extension == ".yml" || extension == ".yaml" {
-			files = append(files, p.File(node.Package, node.Path))
+			files = append(files, s.project.Files.Path(node.Package, node.Path))
 		}
 	}
-	if profile, _ := p.ReadProfile(); profile != nil {
+	if profile, _ := s.project.ReadProfile(); profile != nil {
 		files = append(files, profile.Path)
 	}
 	slices.Sort(files)
@@ -164,9 +166,9 @@ func (p *Project) quotes(name string) bool {
 }
 
 // MisspeltMeta returns a hint for each key of meta that seems to be meant for dbtpart.
-func (p *Project) MisspeltMeta() (hints []string) {
+func (s *Spelling) MisspeltMeta() (hints []string) {
 	seen := map[string]bool{"dbtpart": true}
-	for _, node := range p.Nodes {
+	for _, node := range s.project.Nodes {
 		if node.Kind != "model" && node.Kind != "test" {
 			continue
 		}
@@ -176,7 +178,7 @@ func (p *Project) MisspeltMeta() (hints []string) {
 		}
 		block.ForEach(func(key, _ gjson.Result) bool {
 			if !seen[key.Str] && isNearMiss(key.Str, "dbtpart") {
-				hints = append(hints, fmt.Sprintf("%s: %s: meta.%s is ignored; did you mean meta.dbtpart?", p.fileWith(node, key.Str), node.Label, key.Str))
+				hints = append(hints, fmt.Sprintf("%s: %s: meta.%s is ignored; did you mean meta.dbtpart?", s.project.Files.fileWith(node, key.Str), node.Label, key.Str))
 			}
 			seen[key.Str] = true
 			return true
@@ -185,10 +187,21 @@ func (p *Project) MisspeltMeta() (hints []string) {
 	return hints
 }
 
-// fileWith returns the file that most likely sets a key of a node's config.
-func (p *Project) fileWith(node *Node, key string) string {
-	if source, _ := node.RawCode(); strings.Contains(source, key) || node.PatchPath == "" {
-		return p.File(node.Package, node.Path)
+// checkTestMeta refuses unknown keys in the meta.dbtpart of a model's tests.
+func (s *Spelling) checkTestMeta(model *Node) error {
+	for _, test := range s.project.Children(model) {
+		if test.Kind != "test" || !strings.Contains(test.JSON.Raw, `"dbtpart"`) || !test.Meta().IsObject() {
+			continue
+		}
+		if owner := test.Field("attached_node").Str; owner != "" && owner != model.ID {
+			continue
+		}
+		for key := range test.Meta().All() {
+			if key.Str != "scope" && key.Str != "ignore" {
+				return fmt.Errorf("its test %s, in %s: meta.dbtpart.%s is not a known key; a test's keys are scope and ignore",
+					test.Label, s.project.Files.fileWith(test, key.Str), key.Str)
+			}
+		}
 	}
-	return p.File(cmp.Or(node.PatchPackage, node.Package), node.PatchPath)
+	return nil
 }

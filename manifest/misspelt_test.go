@@ -29,7 +29,7 @@ func TestAMisspeltDeclarationIsRefused(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			project := open(t, tp.Write(t, nil, tp.Model("m", c.sql, incremental, `"meta": {"dbtpart": {"grain": "day", `+c.declared+`}}`),
 				tp.Model("view", "{{ var('view_day') }}"), tp.Model("table", "{{ ref('view') }}", `"materialized": "table"`)))
-			if got := fmt.Sprint(project.Partitioned()[0].Err); !strings.Contains(got, c.want) {
+			if got := fmt.Sprint(project.Detector.Partitioned()[0].Err); !strings.Contains(got, c.want) {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
@@ -49,7 +49,7 @@ func TestAMisspeltKeyOfVarsIsRefused(t *testing.T) {
 	} {
 		project, err := manifest.Open(manifest.Options{ProjectDir: dir, Vars: vars})
 		if err == nil {
-			err = project.RefuseMisspeltVars(project.Partitioned())
+			err = project.Spelling.RefuseMisspeltVars(project.Detector.Partitioned())
 		}
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", vars, err, want)
@@ -60,10 +60,10 @@ func TestAMisspeltKeyOfVarsIsRefused(t *testing.T) {
 func TestMisspeltMeta(t *testing.T) {
 	project := open(t, tp.Write(t, nil, tp.Model("m", "{{ var('target_partition') }}", tp.Hourly, `"meta": {"dbt_part": {}, "department": 1, "dbt_docs": 1}`),
 		tp.Model("t", "{{ ref('m') }}", `"meta": {"dbtpart": {"scoped": true}}`).With("resource_type", "test")))
-	if hints := project.MisspeltMeta(); len(hints) != 1 || !strings.Contains(hints[0], "m: meta.dbt_part is ignored") {
+	if hints := project.Spelling.MisspeltMeta(); len(hints) != 1 || !strings.Contains(hints[0], "m: meta.dbt_part is ignored") {
 		t.Errorf("got %q", hints)
 	}
-	if err := project.Partitioned()[0].Err; !strings.Contains(fmt.Sprint(err), "meta.dbtpart.scoped is not a known key") {
+	if err := project.Detector.Partitioned()[0].Err; !strings.Contains(fmt.Sprint(err), "meta.dbtpart.scoped is not a known key") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -21,12 +21,13 @@ func (p Place) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
 
 // Places finds where a project's files say something. It is safe for concurrent use.
 type Places struct {
-	project   *Project
+	manifest  *Manifest
+	files     *Files
 	documents sync.Map
 }
 
 // Places returns a finder that reads each file once.
-func (p *Project) Places() *Places { return &Places{project: p} }
+func (p *Project) Places() *Places { return &Places{manifest: p.Manifest, files: p.Files} }
 
 // document returns the top of a YAML file, or nil.
 func (f *Places) document(file string) *yaml.Node {
@@ -103,14 +104,14 @@ func listed(parent *yaml.Node, list, key, value string) *yaml.Node {
 // properties returns the YAML file that describes a node, and its entries for it, the most specific first.
 func (f *Places) properties(node *Node) (file string, entries []*yaml.Node) {
 	if node.Kind == "source" {
-		file = f.project.File(node.Package, node.Path)
+		file = f.files.Path(node.Package, node.Path)
 		source := listed(f.document(file), "sources", "name", node.Field("source_name").Str)
 		return file, []*yaml.Node{listed(source, "tables", "name", node.Name), source}
 	}
 	if node.PatchPath == "" {
 		return "", nil
 	}
-	file = f.project.File(node.PatchPackage, node.PatchPath)
+	file = f.files.Path(node.PatchPackage, node.PatchPath)
 	model := listed(f.document(file), node.Kind+"s", "name", node.Name)
 	return file, []*yaml.Node{listed(model, "versions", "v", node.Version), model}
 }
@@ -118,13 +119,13 @@ func (f *Places) properties(node *Node) (file string, entries []*yaml.Node) {
 // InSource returns the place of an offset in a node's source.
 func (f *Places) InSource(node *Node, offset int) Place {
 	source, _ := node.RawCode()
-	return Place{f.project.File(node.Package, node.Path), f.project.FirstLine(node.Package, node.Path, source) + strings.Count(source[:offset], "\n")}
+	return Place{f.files.Path(node.Package, node.Path), f.files.FirstLine(node.Package, node.Path, source) + strings.Count(source[:offset], "\n")}
 }
 
 // InMacro returns the place of an offset in a macro's source.
 func (f *Places) InMacro(macro *Macro, offset int) Place {
-	line := f.project.FirstLine(macro.Package, macro.Path, macro.Source) + strings.Count(macro.Source[:offset], "\n")
-	return Place{f.project.File(macro.Package, macro.Path), line}
+	line := f.files.FirstLine(macro.Package, macro.Path, macro.Source) + strings.Count(macro.Source[:offset], "\n")
+	return Place{f.files.Path(macro.Package, macro.Path), line}
 }
 
 var (
@@ -190,8 +191,8 @@ func (f *Places) Config(node *Node, keys ...string) Place {
 
 // inProjectFile finds the innermost setting of dbt_project.yml that applies to a node.
 func (f *Places) inProjectFile(node *Node, name string) (place Place, value *yaml.Node) {
-	for _, owner := range []string{f.project.ProjectName, node.Package} {
-		file := f.project.File(owner, projectFile)
+	for _, owner := range []string{f.manifest.ProjectName, node.Package} {
+		file := f.files.Path(owner, projectFile)
 		for _, section := range []string{node.Kind + "s", "data_" + node.Kind + "s"} {
 			_, level := entry(f.document(file), section)
 			for _, folder := range append(Strings(node.fqn), "") {
@@ -243,7 +244,7 @@ func (f *Places) TestWhere(test *Node) (Place, string) {
 			return f.InSource(test, found), setting
 		}
 	}
-	file := f.project.File(test.Package, test.Path)
+	file := f.files.Path(test.Package, test.Path)
 	fallback := Place{file, 1}
 	for _, declared := range f.declarations(test) {
 		fallback.Line = declared.Line
@@ -261,7 +262,7 @@ func (f *Places) TestWhere(test *Node) (Place, string) {
 
 // declarations returns the settings of each entry in YAML that may be a generic test.
 func (f *Places) declarations(test *Node) (found []*yaml.Node) {
-	tested := f.project.Node(test.Field("attached_node").Str)
+	tested := f.manifest.Node(test.Field("attached_node").Str)
 	if tested == nil {
 		return nil
 	}

@@ -26,13 +26,13 @@ type Profile struct {
 type Output struct {
 	Name     string
 	Profile  *Profile
-	project  *Project
+	renderer settingRenderer
 	settings *jinja.Dict
 }
 
 // ReadProfile returns the project's profile, or nil if there is none to be found.
 func (p *Project) ReadProfile() (*Profile, error) {
-	name, err := p.setting("profile", "")
+	name, err := p.Settings.text("profile", "")
 	name = cmp.Or(p.Options.Profile, name)
 	if name == "" || err != nil {
 		return nil, err
@@ -51,11 +51,11 @@ func (p *Project) ReadProfile() (*Profile, error) {
 		if err != nil {
 			return nil, err
 		}
-		if target, err := p.renderSetting(at(profiles, name, "target"), false); err == nil {
+		if target, err := p.Settings.renderer.render(at(profiles, name, "target"), false); err == nil {
 			profile.Default = cmp.Or(text(target), "default")
 		}
 		for target, settings := range dictAt(profiles, name, "outputs").All() {
-			profile.Outputs = append(profile.Outputs, &Output{text(target), profile, p, dictAt(settings)})
+			profile.Outputs = append(profile.Outputs, &Output{text(target), profile, p.Settings.renderer, dictAt(settings)})
 		}
 		return profile, nil
 	}
@@ -89,7 +89,7 @@ func (o *Output) value(key string, allowSecrets bool) (jinja.Value, error) {
 	if raw == nil {
 		return o.defaultValue(key)
 	}
-	value, err := o.project.renderSetting(raw, allowSecrets)
+	value, err := o.renderer.render(raw, allowSecrets)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s of the target %s: %w", o.Profile.Path, key, o.Name, err)
 	}

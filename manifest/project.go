@@ -1,30 +1,16 @@
 package manifest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
-	"sync/atomic"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
 )
-
-const projectFile = "dbt_project.yml"
-
-// Options say where a project is and how dbt would be called on it. Each may be empty.
-type Options struct {
-	ProjectDir, ProfilesDir string
-	Profile, Target         string
-	TargetPath              string
-	Manifest                string
-	Vars                    string // YAML, as dbt's --vars takes it
-}
 
 // Project is a manifest together with the files around it.
 type Project struct {
@@ -41,32 +27,25 @@ type Project struct {
 	CommandVars *jinja.Dict
 	UserVars    *jinja.Dict // nil when --vars was not given
 
-	settings *jinja.Dict
-	vars     *jinja.Dict
-	dispatch map[string][]string
+	Settings  *Settings
+	Files     *Files
+	Vars      *Vars
+	Artifacts Artifacts
+	Snippets  *Snippets
+	Templated *Templated
+	Reaches   *Reaches
+	Freshness *Freshness
+	Detector  *Detector
+	Spelling  *Spelling
 
-	packages     func() map[string]installedPackage
-	catalog      func() *Catalog
-	shared       func() []gjson.Result
-	yamlFiles    sync.Map
-	viewReaches  sync.Map
-	snippets     sync.Map
-	snippetCount atomic.Int64
-}
-
-type installedPackage struct {
-	dir            string
-	settings, vars *jinja.Dict
+	catalog func() *Catalog
 }
 
 // Open finds the project and reads its manifest. It does not check that the
-// manifest is fresh: StaleFiles does.
+// manifest is fresh: Freshness does.
 func Open(options Options) (*Project, error) {
-	p := &Project{Options: options, settings: jinja.NewDict(), vars: jinja.NewDict(), CommandVars: jinja.NewDict()}
-	p.packages = sync.OnceValue(p.readPackages)
-	p.catalog = sync.OnceValue(p.readCatalog)
-	p.shared = sync.OnceValue(p.sharedBlocks)
-	if err := cmp.Or(p.parseUserVars(), p.locate()); err != nil {
+	p, err := locate(options)
+	if err != nil {
 		return nil, err
 	}
 	if err := p.readSettings(); err != nil {
@@ -75,125 +54,68 @@ func Open(options Options) (*Project, error) {
 	if err := p.loadManifest(); err != nil {
 		return nil, err
 	}
-	p.vars = p.varsInEffect(p.settings, p.vars)
-	p.Invocation = p.readInvocation()
+	p.Settings.yaml = p.Settings.yaml.asReadBy(p.DbtVersion)
+	p.assemble()
+	p.Invocation = p.Artifacts.invocationOf(p.Manifest)
 	if p.Invocation != nil && p.UserVars == nil {
 		p.CommandVars = p.Invocation.Vars
 	}
-	return p, p.readDispatch()
+	p.Macros.searchOrders, err = p.Settings.searchOrders()
+	return p, err
 }
 
-func (p *Project) parseUserVars() error {
-	if p.Options.Vars == "" {
-		return nil
+// OpenUnparsed is Open without the manifest: the project has no nodes. If there is no
+// project in the current folder or above it, it takes the one below.
+func OpenUnparsed(options Options) (*Project, error) {
+	p, err := locate(options)
+	if err == nil && p.Dir == "" && options.Manifest == "" {
+		p.Dir, err = projectBelow()
+		p.Options.ProjectDir = p.Dir
 	}
-	value, err := ParseYAML([]byte(p.Options.Vars))
-	vars, ok := value.(*jinja.Dict)
-	if !ok {
-		return fmt.Errorf("--vars: %w; write it as '{name: value}', with a space after each colon",
-			cmp.Or(err, errors.New("it is not a YAML dictionary")))
+	if err != nil {
+		return nil, err
 	}
-	p.UserVars, p.CommandVars = vars, vars
-	return nil
+	if err := p.readSettings(); err != nil {
+		return nil, err
+	}
+	name, err := p.Settings.text("name", "")
+	p.Manifest = &Manifest{Path: options.manifestFile(p.TargetDir), ProjectName: name, Macros: indexMacros(nil, name, "")}
+	p.assemble()
+	return p, err
 }
 
-func (p *Project) locate() error {
-	if dir := p.Options.ProjectDir; dir != "" {
-		if !isFile(filepath.Join(dir, projectFile)) {
-			return fmt.Errorf("%s has no %s; point --project-dir at the root of a dbt project", dir, projectFile)
-		}
-		p.Dir = filepath.Clean(dir)
-		return nil
-	}
-	if p.Options.Manifest != "" {
-		if beside := filepath.Join(filepath.Dir(p.manifestFile()), ".."); isFile(filepath.Join(beside, projectFile)) {
-			p.Dir = beside
-			return nil
-		}
-	}
-	absolute, err := os.Getwd()
-	for dir := "."; err == nil; dir = filepath.Join(dir, "..") {
-		if isFile(filepath.Join(dir, projectFile)) {
-			p.Dir = dir
-			break
-		}
-		parent := filepath.Dir(absolute)
-		if parent == absolute {
-			break
-		}
-		absolute = parent
-	}
-	return err
-}
+// ErrNoProject is the error for work that needs the project's files, where there are none.
+var ErrNoProject = errors.New("there is no " + projectFile + " here, above or below; go to a dbt project, or give --project-dir")
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
+// locate returns a project of which only the options and the folder are known.
+func locate(options Options) (*Project, error) {
+	vars, err := options.userVars()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := options.findProject()
+	if err != nil {
+		return nil, err
+	}
+	return &Project{Options: options, Dir: dir, UserVars: vars, CommandVars: orEmpty(vars), Snippets: &Snippets{}}, nil
 }
 
 func (p *Project) readSettings() (err error) {
+	own := noProjectYAML()
 	if p.Dir != "" {
-		if p.settings, p.vars, err = readProjectFiles(p.Dir); err != nil {
+		if own, err = readProjectYAML(p.Dir); err != nil {
 			return err
 		}
 	}
-	flags, _ := Plain(dictAt(p.settings, "flags"))
-	p.Flags, _ = flags.(map[string]any)
-	p.TargetDir = p.Options.TargetPath
-	if p.TargetDir == "" {
-		if p.TargetDir, err = p.setting("target-path", "target"); err != nil {
-			return err
-		}
-	}
-	if !filepath.IsAbs(p.TargetDir) {
-		p.TargetDir = filepath.Join(p.Dir, p.TargetDir)
-	}
-	return nil
-}
-
-func readProjectFiles(dir string) (settings, vars *jinja.Dict, err error) {
-	if settings, err = readYAML(filepath.Join(dir, projectFile)); err != nil {
-		return nil, nil, err
-	}
-	varsFile, err := readYAML(filepath.Join(dir, "vars.yml"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, err
-	}
-	// dbt refuses vars in both files.
-	vars = dictAt(settings, "vars")
-	if vars.Len() == 0 {
-		vars = dictAt(varsFile, "vars")
-	}
-	return settings, vars, nil
-}
-
-// varsInEffect leaves out those of vars.yml where dbt is too old to read it.
-func (p *Project) varsInEffect(settings, vars *jinja.Dict) *jinja.Dict {
-	if p.DbtVersion.AtLeast(1, 12) {
-		return vars
-	}
-	return dictAt(settings, "vars")
-}
-
-// setting returns a top-level text of dbt_project.yml, rendered.
-func (p *Project) setting(key, absent string) (string, error) {
-	value, err := p.renderSetting(at(p.settings, key), false)
-	if err != nil {
-		return "", fmt.Errorf("%s: %s: %w", filepath.Join(p.Dir, projectFile), key, err)
-	}
-	return cmp.Or(text(value), absent), nil
-}
-
-func (p *Project) manifestFile() string {
-	path := cmp.Or(p.Options.Manifest, p.TargetDir)
-	if info, err := os.Stat(path); p.Options.Manifest == "" || (err == nil && info.IsDir()) {
-		return filepath.Join(path, "manifest.json")
-	}
-	return path
+	renderer := settingRenderer{p.Snippets, func() *jinja.Dict { return p.CommandVars }}
+	p.Settings = &Settings{dir: p.Dir, yaml: own, renderer: renderer}
+	p.Flags = p.Settings.flags()
+	p.TargetDir, err = p.Settings.targetDir(p.Options.TargetPath)
+	return err
 }
 
 func (p *Project) loadManifest() (err error) {
-	path := p.manifestFile()
+	path := p.Options.manifestFile(p.TargetDir)
 	p.Manifest, err = Load(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && p.Dir == "" && p.Options.Manifest == "":
@@ -203,7 +125,7 @@ func (p *Project) loadManifest() (err error) {
 	case err != nil:
 		return err
 	}
-	name, err := p.setting("name", p.ProjectName)
+	name, err := p.Settings.text("name", p.ProjectName)
 	if err != nil || name == p.ProjectName || len(p.Nodes) == 0 {
 		return err
 	}
@@ -213,89 +135,30 @@ func (p *Project) loadManifest() (err error) {
 	}
 	// The project that we happen to stand in says nothing about this manifest.
 	p.Dir = ""
-	p.settings, p.vars = jinja.NewDict(), jinja.NewDict()
 	return p.readSettings()
 }
 
-func (p *Project) readDispatch() error {
-	entries, err := p.renderSetting(at(p.settings, "dispatch"), false)
-	if err != nil {
-		return fmt.Errorf("%s: dispatch: %w", filepath.Join(p.Dir, projectFile), err)
-	}
-	p.dispatch = map[string][]string{}
-	for _, entry := range listOf(entries) {
-		if namespace := text(at(entry, "macro_namespace")); p.dispatch[namespace] == nil {
-			for _, name := range listOf(at(entry, "search_order")) {
-				p.dispatch[namespace] = append(p.dispatch[namespace], text(name))
-			}
-		}
-	}
-	return nil
+// assemble makes the parts that rest on the manifest and the settings.
+func (p *Project) assemble() {
+	p.Files = newFiles(p.Manifest, p.Settings)
+	p.Vars = &Vars{root: p.ProjectName, yaml: p.Settings.yaml, files: p.Files}
+	p.Artifacts = Artifacts{dir: filepath.Dir(p.Path)}
+	p.Templated = &Templated{files: p.Files, settings: p.Settings}
+	p.Reaches = &Reaches{macros: p.Macros, snippets: p.Snippets, vars: p.Vars, commandVars: p.Settings.renderer.commandVars, templated: p.Templated}
+	p.Freshness = &Freshness{manifest: p.Manifest, files: p.Files, settings: p.Settings}
+	p.Detector = newDetector(p)
+	p.Spelling = &Spelling{project: p}
+	p.catalog = sync.OnceValue(p.Artifacts.readCatalog)
 }
 
-func (p *Project) readPackages() map[string]installedPackage {
-	if p.Dir == "" {
-		return nil
-	}
-	packages := map[string]installedPackage{p.ProjectName: {p.Dir, p.settings, p.vars}}
-	home, _ := p.setting("packages-install-path", "dbt_packages")
-	if !filepath.IsAbs(home) {
-		home = filepath.Join(p.Dir, home)
-	}
-	entries, _ := os.ReadDir(home)
-	for _, entry := range entries {
-		dir := filepath.Join(home, entry.Name())
-		// A package that cannot be read counts as not installed, and its vars as unknown.
-		if settings, vars, err := readProjectFiles(dir); err == nil && text(at(settings, "name")) != p.ProjectName {
-			packages[text(at(settings, "name"))] = installedPackage{dir, settings, p.varsInEffect(settings, vars)}
-		}
-	}
-	return packages
-}
+// Catalog returns catalog.json, which is empty if there is none.
+func (p *Project) Catalog() *Catalog { return p.catalog() }
 
-// PackageDir returns the folder of a package or of the project, or "" if it is not at hand.
-func (p *Project) PackageDir(name string) string {
-	if name == p.ProjectName {
-		return p.Dir
+// Overrides reports whether dbt's own macros can reach this one in place of a built-in.
+func (p *Project) Overrides(macro *Macro) bool {
+	if strings.HasPrefix(macro.Name, "materialization_") && macro.Package != p.ProjectName {
+		explicit, isSet := p.Flags["require_explicit_package_overrides_for_builtin_materializations"].(bool)
+		return (isSet && !explicit) || (!isSet && !p.DbtVersion.AtLeast(1, 8))
 	}
-	return p.packages()[name].dir
-}
-
-// PackageVersion returns the version in a package's dbt_project.yml, or nil if it is not at hand as plain text.
-func (p *Project) PackageVersion(name string) jinja.Value {
-	if version, ok := at(p.packages()[name].settings, "version").(jinja.Str); ok && !HasJinja(string(version)) {
-		return version
-	}
-	return nil
-}
-
-// Var returns what the project's files set a var to for a node of the given
-// package, or nil. Known is false when a file that could set it is not at hand.
-func (p *Project) Var(nodePackage, name string) (value jinja.Value, known bool) {
-	if value := cmp.Or(at(p.vars, nodePackage, name), at(p.vars, name)); value != nil {
-		return value, true
-	}
-	if nodePackage == p.ProjectName {
-		return nil, p.Dir != ""
-	}
-	own, installed := p.packages()[nodePackage]
-	return cmp.Or(at(own.vars, nodePackage, name), at(own.vars, name)), installed
-}
-
-// File returns the path of a file of a package, as the user would open it.
-func (p *Project) File(packageName, path string) string {
-	return filepath.Join(p.PackageDir(packageName), filepath.FromSlash(path))
-}
-
-// Relative returns a path from File as seen from the project's folder, with forward slashes.
-func (p *Project) Relative(path string) string {
-	if relative, err := filepath.Rel(p.Dir, path); err == nil {
-		path = relative
-	}
-	return filepath.ToSlash(path)
-}
-
-// HasVarsFile reports whether the vars come from vars.yml, and so also apply within dbt_project.yml.
-func (p *Project) HasVarsFile() bool {
-	return p.vars.Len() > 0 && dictAt(p.settings, "vars").Len() == 0
+	return macro.Package == p.ProjectName || slices.Contains(p.Macros.searchOrders["dbt"], macro.Package)
 }

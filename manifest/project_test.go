@@ -49,14 +49,14 @@ func TestVarScopes(t *testing.T) {
 		"dbt_packages/kit/dbt_project.yml": "name: kit\nvars: {a: kit, b: kit, c: kit, d: kit, kit: {d: kit for kit}}",
 	}))
 	for name, want := range map[string]string{"a": "root for kit", "b": "root", "c": "kit", "d": "kit for kit"} {
-		if got, known := project.Var("kit", name); !known || fmt.Sprint(got) != want {
+		if got, known := project.Vars.Lookup("kit", name); !known || fmt.Sprint(got) != want {
 			t.Errorf("%s: got %v, want %s", name, got, want)
 		}
 	}
-	if value, known := project.Var("p", "c"); value != nil || !known {
+	if value, known := project.Vars.Lookup("p", "c"); value != nil || !known {
 		t.Errorf("a package's var reaches the project: %v", value)
 	}
-	if _, known := project.Var("uninstalled", "c"); known {
+	if _, known := project.Vars.Lookup("uninstalled", "c"); known {
 		t.Error("the vars of a package that is not installed are known")
 	}
 }
@@ -65,7 +65,7 @@ func TestVarsFileCountsFromTheReleaseThatReadsIt(t *testing.T) {
 	for version, want := range map[string]string{"1.11.7": "<nil>", "1.12.0": "1"} {
 		dir := testproject.Write(t, testproject.Files{"vars.yml": "vars: {a: 1}"})
 		testproject.Put(t, dir, testproject.Files{"target/manifest.json": strings.Replace(testproject.Read(t, dir, "target/manifest.json"), "1.11.7", version, 1)})
-		if got, _ := open(t, dir).Var("p", "a"); fmt.Sprint(got) != want {
+		if got, _ := open(t, dir).Vars.Lookup("p", "a"); fmt.Sprint(got) != want {
 			t.Errorf("dbt %s: got %v, want %s", version, got, want)
 		}
 	}
@@ -117,7 +117,7 @@ func TestDetection(t *testing.T) {
 		project := open(t, testproject.Write(t, nil, testproject.Model("m", c.sql, c.config),
 			testproject.Model("inlined", readsVar, `"materialized": "ephemeral"`), testproject.Macro("hour", "", readsVar)))
 		got := "not partitioned"
-		for _, model := range project.Partitioned() {
+		for _, model := range project.Detector.Partitioned() {
 			got = fmt.Sprint(model.Grain, " ", model.Column, " ", model.Vars)
 			if model.Err != nil {
 				got = filepath.ToSlash(model.Err.Error())

@@ -21,17 +21,17 @@ type Proposal struct {
 
 // Propose looks among the selected incremental models that are not partitioned
 // for those that seem to be built one window at a time. It returns nil for none.
-func (p *Project) Propose(selection Selection) *Proposal {
+func (d *Detector) Propose(selection Selection) *Proposal {
 	var models []*Partitioned
-	for _, node := range p.Nodes {
+	for _, node := range d.project.Nodes {
 		if node.Kind != "model" || !selection[node] || node.Materialized != "incremental" || isMarked(node) || node.Meta().Exists() {
 			continue
 		}
-		if reach := p.Reach(node); !slices.Contains(reach.Vars, DefaultVar) {
+		if reach := d.project.Reaches.Of(node); !slices.Contains(reach.Vars, DefaultVar) {
 			models = append(models, &Partitioned{Node: node, Reach: reach, Column: inferColumn(node)})
 		}
 	}
-	proposal := p.propose(models)
+	proposal := d.propose(models)
 	hourly := true
 	for _, model := range models {
 		if slices.ContainsFunc(proposal.inputs, func(in *timeInput) bool { return in.readers[model.Node] }) {
@@ -47,8 +47,8 @@ func (p *Project) Propose(selection Selection) *Proposal {
 	return proposal
 }
 
-func (p *Project) propose(models []*Partitioned) *Proposal {
-	inputs, areEnv := p.timeInputs(models)
+func (d *Detector) propose(models []*Partitioned) *Proposal {
+	inputs, areEnv := d.timeInputs(models)
 	proposal := &Proposal{grain: guessGrain(inputs), key: "vars", inputs: inputs}
 	if areEnv {
 		proposal.key = "env"
@@ -72,8 +72,8 @@ func (proposal *Proposal) YAML() string {
 }
 
 // suggestMeta returns the config line that a model lacks. Its grain may be unknown yet.
-func (p *Project) suggestMeta(model *Partitioned, declared meta) string {
-	proposal := p.propose([]*Partitioned{model})
+func (d *Detector) suggestMeta(model *Partitioned, declared meta) string {
+	proposal := d.propose([]*Partitioned{model})
 	grain := cmp.Or(model.Grain, proposal.grain)
 	if len(declared.Vars)+len(declared.Env) > 0 || slices.Contains(model.Reach.Vars, DefaultVar) {
 		return fmt.Sprintf("meta={'dbtpart': {'grain': '%s'}}", grain)

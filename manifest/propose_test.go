@@ -55,7 +55,7 @@ func TestProposals(t *testing.T) {
 				tp.Model("staged", "{{ var('load_date') }}"), tp.Macro("upper_bound", "pad", "'{{ var('RUN_END') }}'")))
 			all, _ := project.Select(nil, nil)
 			got := "none"
-			if proposal := project.Propose(all); proposal != nil {
+			if proposal := project.Detector.Propose(all); proposal != nil {
 				got = strings.Join(strings.Fields(proposal.YAML()), " ") + " $"
 			}
 			if !strings.Contains(got, c.want) {
@@ -76,7 +76,7 @@ func TestASharedBlockTakesOnlyTheModelsThatReadItsVars(t *testing.T) {
 		tp.Model("table", reads, `"materialized": "table"`, shared), tp.Model("on_table", "{{ ref('table') }}", incremental, shared),
 		tp.Model("on_view", "{{ ref('view') }}", incremental, shared), tp.Model("batch", "select 1", tp.Microbatch, shared), tp.Model("batch_reads", reads, tp.Microbatch, shared)))
 	var got []string
-	for _, model := range project.Partitioned() {
+	for _, model := range project.Detector.Partitioned() {
 		got = append(got, fmt.Sprint(model.Name, " ", model.Grain, " ", model.Lookback, " ", model.Vars, " ", model.Err))
 	}
 	if want := "[batch day 1 [] <nil> batch_reads day 1 [{ds {start}}] <nil> on_view month 2 [{ds {start}}] <nil> reads month 2 [{ds {start}}] <nil> " +

@@ -27,23 +27,33 @@ type Reach struct {
 	defaults map[string]jinja.Value // the constant ones of var() and env_var()
 }
 
-type reachWalk struct {
-	*Reach
-	project *Project
-	node    *Node
-	own     bool // walking the node's own SELECT
-	seen    map[any]bool
+// Reaches finds the Reach of nodes. It is safe for concurrent use.
+type Reaches struct {
+	macros      *Macros
+	snippets    *Snippets
+	vars        *Vars
+	commandVars func() *jinja.Dict
+	templated   *Templated
+	views       sync.Map // many models read one view
 }
 
-// Reach walks a node without evaluating it.
-func (p *Project) Reach(node *Node) *Reach {
-	w := &reachWalk{Reach: &Reach{}, project: p, own: true, seen: map[any]bool{}}
+type reachWalk struct {
+	*Reach
+	from *Reaches
+	node *Node
+	own  bool // walking the node's own SELECT
+	seen map[any]bool
+}
+
+// Of walks a node without evaluating it.
+func (r *Reaches) Of(node *Node) *Reach {
+	w := &reachWalk{Reach: &Reach{}, from: r, own: true, seen: map[any]bool{}}
 	w.walkNode(node)
 	w.node, w.own = node, false
 	for _, hook := range slices.Concat(node.Hooks("pre-hook"), node.Hooks("post-hook")) {
 		w.walkSnippet(hook.SQL)
 	}
-	for _, config := range p.TemplatedConfigs(node) {
+	for _, config := range r.templated.Configs(node) {
 		for _, snippet := range snippetsIn(config.Value) {
 			w.walkSnippet(snippet)
 		}
@@ -51,31 +61,31 @@ func (p *Project) Reach(node *Node) *Reach {
 	return w.finish()
 }
 
-// ReachThroughViews returns a node's reach, and then that of each view whose query runs as a part of the node's.
-func (p *Project) ReachThroughViews(node *Node, own *Reach) []*Reach {
+// ThroughViews returns a node's reach, and then that of each view whose query runs as a part of the node's.
+func (r *Reaches) ThroughViews(node *Node, own *Reach) []*Reach {
 	reaches := []*Reach{own}
 	for _, view := range walkGraph([]*Node{node}, -1, func(n *Node) []*Node {
 		return slices.DeleteFunc(slices.Clone(n.Parents), func(parent *Node) bool { return parent.Materialized != "view" && !parent.IsEphemeral() })
 	}) {
 		if !view.IsEphemeral() {
-			reach, _ := p.viewReaches.LoadOrStore(view, sync.OnceValue(func() *Reach { return p.Reach(view) }))
+			reach, _ := r.views.LoadOrStore(view, sync.OnceValue(func() *Reach { return r.Of(view) }))
 			reaches = append(reaches, reach.(func() *Reach)())
 		}
 	}
 	return reaches
 }
 
-// NameReach is what the name of a source, or the project's naming macros, can touch.
-func (p *Project) NameReach(node *Node) *Reach {
-	w := &reachWalk{Reach: &Reach{}, project: p, node: node, seen: map[any]bool{}}
+// OfName is what the name of a source, or the project's naming macros, can touch.
+func (r *Reaches) OfName(node *Node) *Reach {
+	w := &reachWalk{Reach: &Reach{}, from: r, node: node, seen: map[any]bool{}}
 	if node.Kind == "source" {
-		for _, snippet := range p.SourceNameSnippets(node) {
+		for _, snippet := range r.templated.SourceNameSnippets(node) {
 			w.walkSnippet(snippet)
 		}
 		return w.finish()
 	}
 	for _, part := range []string{"database", "schema", "alias"} {
-		w.walkMacro(p.Macros.Find(node.Package, "generate_"+part+"_name"))
+		w.walkMacro(r.macros.Find(node.Package, "generate_"+part+"_name"))
 	}
 	return w.finish()
 }
@@ -114,7 +124,7 @@ func (w *reachWalk) walkNode(node *Node) {
 
 func (w *reachWalk) walkSnippet(source string) {
 	if HasJinja(source) && w.firstVisit(source) {
-		template, _ := w.project.Snippet(source)
+		template, _ := w.from.snippets.Parse(source)
 		w.walk(template, source, nil)
 	}
 }
@@ -134,7 +144,7 @@ func (w *reachWalk) walk(template *jinja.Template, source string, within *Macro)
 		// Source that cannot be parsed may do anything.
 		w.computed = true
 		w.This = w.This || (w.own && strings.Contains(source, "this"))
-		for _, macro := range w.project.Macros.All {
+		for _, macro := range w.from.macros.All {
 			if !macro.BuiltIn && strings.Contains(source, macro.Name) {
 				w.walkMacro(macro)
 			}
@@ -179,7 +189,7 @@ func (w *reachWalk) follow(use jinja.Use, reads bool) {
 			w.defaults[first] = use.Args[1]
 		}
 	}
-	macros := w.project.Macros
+	macros := w.from.macros
 	switch path[0] {
 	case "var":
 		w.followVar(first)
@@ -213,8 +223,8 @@ func (w *reachWalk) followVar(name string) {
 		return
 	}
 	w.Vars = append(w.Vars, name)
-	value, _ := w.project.Var(w.node.Package, name)
-	for _, snippet := range snippetsIn(cmp.Or(at(w.project.CommandVars, name), value)) {
+	value, _ := w.from.vars.Lookup(w.node.Package, name)
+	for _, snippet := range snippetsIn(cmp.Or(at(w.from.commandVars(), name), value)) {
 		w.walkSnippet(snippet)
 	}
 }
@@ -224,11 +234,11 @@ func (w *reachWalk) followDispatch(name, namespace string) {
 	case name == "":
 		w.followRecorded()
 	case namespace != "":
-		w.walkMacro(w.project.Dispatch(w.node.Package, name, namespace))
+		w.walkMacro(w.from.macros.Dispatch(w.node.Package, name, namespace))
 	default: // the namespace may have been given by keyword
-		w.walkMacro(w.project.Dispatch(w.node.Package, name, ""))
-		for home := range w.project.Macros.packages {
-			w.walkMacro(w.project.Dispatch(w.node.Package, name, home))
+		w.walkMacro(w.from.macros.Dispatch(w.node.Package, name, ""))
+		for home := range w.from.macros.packages {
+			w.walkMacro(w.from.macros.Dispatch(w.node.Package, name, home))
 		}
 	}
 }
@@ -236,7 +246,7 @@ func (w *reachWalk) followDispatch(name, namespace string) {
 // followRecorded covers a macro whose name is computed, by those that dbt saw called.
 func (w *reachWalk) followRecorded() {
 	recorded := Strings(w.node.Field("depends_on").Get("macros"))
-	for _, macro := range w.project.Macros.All {
+	for _, macro := range w.from.macros.All {
 		if !macro.BuiltIn && slices.Contains(recorded, macro.ID) {
 			w.walkMacro(macro)
 		}

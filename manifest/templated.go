@@ -6,8 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/tidwall/gjson"
+
+	"github.com/dbtpart/dbtpart/internal/jinja"
 )
 
 // TemplatedConfig is a config that YAML sets with Jinja. The manifest holds
@@ -18,8 +19,15 @@ type TemplatedConfig struct {
 	InSchema bool // in a properties file, where project vars apply; else in dbt_project.yml
 }
 
-// TemplatedConfigs returns those of a model, weakest first.
-func (p *Project) TemplatedConfigs(node *Node) []TemplatedConfig {
+// Templated finds the configs and source names that YAML writes in Jinja. It is safe for concurrent use.
+type Templated struct {
+	files     *Files
+	settings  *Settings
+	yamlFiles sync.Map
+}
+
+// Configs returns those of a model, weakest first.
+func (t *Templated) Configs(node *Node) []TemplatedConfig {
 	var configs []TemplatedConfig
 	add := func(key string, value jinja.Value, inSchema bool) {
 		// Hooks are rendered when they run, not when they are parsed.
@@ -32,7 +40,7 @@ func (p *Project) TemplatedConfigs(node *Node) []TemplatedConfig {
 			add(key.Str, FromJSON(value), false)
 		}
 	}
-	for _, model := range listOf(at(p.yamlWithVars(node.PatchPackage, node.PatchPath), "models")) {
+	for _, model := range listOf(at(t.yamlWithVars(node.PatchPackage, node.PatchPath), "models")) {
 		if text(at(model, "name")) != node.Name {
 			continue
 		}
@@ -52,12 +60,12 @@ func (p *Project) TemplatedConfigs(node *Node) []TemplatedConfig {
 
 // ImposedConfigs returns the keys that the root project sets for a package's
 // model. Those, unlike all others in YAML, win over the model's own config().
-func (p *Project) ImposedConfigs(node *Node) []string {
-	if node.Package == p.ProjectName {
+func (t *Templated) ImposedConfigs(node *Node) []string {
+	if node.Package == t.files.root {
 		return nil
 	}
 	var keys []string
-	level := dictAt(p.settings, "models")
+	level := dictAt(t.settings.yaml.values, "models")
 	for _, folder := range append(Strings(node.fqn), "") {
 		for key := range level.All() {
 			keys = append(keys, strings.Replace(strings.TrimPrefix(text(key), "+"), "_hook", "-hook", 1))
@@ -68,9 +76,9 @@ func (p *Project) ImposedConfigs(node *Node) []string {
 }
 
 // sourceEntries returns the YAML that may declare a source's table, and then that of its source.
-func (p *Project) sourceEntries(node *Node) []jinja.Value {
+func (t *Templated) sourceEntries(node *Node) []jinja.Value {
 	var entries []jinja.Value
-	for _, source := range listOf(at(p.yamlWithVars(node.Package, node.Path), "sources")) {
+	for _, source := range listOf(at(t.yamlWithVars(node.Package, node.Path), "sources")) {
 		if text(at(source, "name")) != node.Field("source_name").Str {
 			continue
 		}
@@ -85,9 +93,9 @@ func (p *Project) sourceEntries(node *Node) []jinja.Value {
 }
 
 // SourceNameSnippets returns the Jinja that goes into the name of a source's table.
-func (p *Project) SourceNameSnippets(node *Node) []string {
+func (t *Templated) SourceNameSnippets(node *Node) []string {
 	var snippets []string
-	for _, entry := range p.sourceEntries(node) {
+	for _, entry := range t.sourceEntries(node) {
 		for _, key := range []string{"database", "schema", "identifier", "meta", "config"} {
 			snippets = append(snippets, snippetsIn(at(entry, key))...)
 		}
@@ -97,8 +105,8 @@ func (p *Project) SourceNameSnippets(node *Node) []string {
 
 // SourceNames returns the parts of a source's name that are written in Jinja.
 // Each key is the path at which the manifest holds what that came to.
-func (p *Project) SourceNames(node *Node) []TemplatedConfig {
-	entries := p.sourceEntries(node)
+func (t *Templated) SourceNames(node *Node) []TemplatedConfig {
+	entries := t.sourceEntries(node)
 	if len(entries) != 2 || text(at(entries[0], "name")) != node.Name || node.PatchPath != "" { // a patch overrides the source
 		return nil
 	}
@@ -119,12 +127,12 @@ func (p *Project) SourceNames(node *Node) []TemplatedConfig {
 }
 
 // yamlWithVars returns a properties file if it calls var() or env_var() or reads target, and else nil.
-func (p *Project) yamlWithVars(packageName, path string) jinja.Value {
-	if path == "" || p.PackageDir(packageName) == "" {
+func (t *Templated) yamlWithVars(packageName, path string) jinja.Value {
+	if path == "" || t.files.PackageDir(packageName) == "" {
 		return nil
 	}
-	file := p.File(packageName, path)
-	read, _ := p.yamlFiles.LoadOrStore(file, sync.OnceValue(func() jinja.Value {
+	file := t.files.Path(packageName, path)
+	read, _ := t.yamlFiles.LoadOrStore(file, sync.OnceValue(func() jinja.Value {
 		data, _ := readFile(file)
 		if !slices.ContainsFunc([]string{"var(", "var (", "target.", "target["}, func(use string) bool { return bytes.Contains(data, []byte(use)) }) {
 			return nil

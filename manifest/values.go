@@ -105,18 +105,6 @@ func MapStrings(v jinja.Value, change func(string) (jinja.Value, error)) (jinja.
 	return v, nil
 }
 
-// snippetsIn returns the strings in v that hold Jinja.
-func snippetsIn(v jinja.Value) []string {
-	var found []string
-	_, _ = MapStrings(v, func(text string) (jinja.Value, error) {
-		if HasJinja(text) {
-			found = append(found, text)
-		}
-		return jinja.None, nil
-	})
-	return found
-}
-
 // listOf returns a list's items, nothing for None, and any other value alone.
 func listOf(v jinja.Value) []jinja.Value {
 	switch v := v.(type) {

@@ -48,7 +48,7 @@ var trialTimes = []time.Time{
 
 func (r *Rewriter) newModelConfig(node *manifest.Node, reach *manifest.Reach) *modelConfig {
 	return &modelConfig{
-		rewriter: r, node: node, places: reach.ConfigCalls, templated: r.Project.TemplatedConfigs(node), imposed: r.Project.ImposedConfigs(node),
+		rewriter: r, node: node, places: reach.ConfigCalls, templated: r.Project.Templated.Configs(node), imposed: r.Project.Templated.ImposedConfigs(node),
 	}
 }
 

@@ -47,12 +47,12 @@ func (r *Rewriter) classify(node *manifest.Node, err error) error {
 // relative to the project so that it is the same on every machine.
 func (r *Rewriter) explain(node *manifest.Node, err error) string {
 	place, cause := r.locate(node, err)
-	return cause + ", at " + r.Project.Relative(place)
+	return cause + ", at " + r.Project.Files.Relative(place)
 }
 
 // locate returns the innermost file:line of the user's own, and the cause without a stack.
 func (r *Rewriter) locate(node *manifest.Node, err error) (place, cause string) {
-	place, cause = r.Project.File(node.Package, node.Path)+":1", err.Error()
+	place, cause = r.Project.Files.Path(node.Package, node.Path)+":1", err.Error()
 	failure, ok := errors.AsType[*jinja.Error](err)
 	if !ok {
 		return place, cause
@@ -70,7 +70,7 @@ func (r *Rewriter) locate(node *manifest.Node, err error) (place, cause string) 
 		cause = "its Jinja fails with " + failure.Kind + ": " + cause
 	}
 	at := func(packageName, path, source string, line int) string {
-		return fmt.Sprintf("%s:%d", r.Project.File(packageName, path), r.Project.FirstLine(packageName, path, source)+line-1)
+		return fmt.Sprintf("%s:%d", r.Project.Files.Path(packageName, path), r.Project.Files.FirstLine(packageName, path, source)+line-1)
 	}
 	for _, frame := range failure.Stack {
 		if owner := r.Project.Node(frame.Template); owner != nil {

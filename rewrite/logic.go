@@ -37,7 +37,7 @@ func (m *Model) Logic() string {
 	for _, name := range m.Reach.Vars {
 		value := in.Var(name)
 		if value == nil {
-			value, _ = r.Project.Var(m.Package, name)
+			value, _ = r.Project.Vars.Lookup(m.Package, name)
 		}
 		if value != nil {
 			text, _ := jinja.ToStr(value) // one that cannot be printed cannot be in the SQL

@@ -48,7 +48,7 @@ func inputsOf(node *manifest.Node) []*manifest.Node {
 // whyNameMoves returns "" where the manifest holds, which it is taken to wherever an input is missing.
 func (r *Rewriter) whyNameMoves(node *manifest.Node) string {
 	byPartition := "the table name of " + node.Label + " depends on the partition"
-	naming := r.Project.NameReach(node)
+	naming := r.Project.Reaches.OfName(node)
 	if r.ReadsPartition(naming) {
 		return byPartition
 	}
@@ -60,7 +60,7 @@ func (r *Rewriter) whyNameMoves(node *manifest.Node) string {
 	case "source":
 		key = r.changedSourceName(node, in)
 	case "model":
-		config := r.newModelConfig(node, r.Project.Reach(node))
+		config := r.newModelConfig(node, r.Project.Reaches.Of(node))
 		if config.namesByPartition() {
 			return byPartition
 		}
@@ -86,11 +86,11 @@ func (r *Rewriter) mayFollowUnseenYAML(node *manifest.Node, text string) bool {
 	if node.Kind == "source" {
 		home = node.Package
 	}
-	return home != "" && len(r.vars)+len(r.env) > 0 && r.Project.PackageDir(home) == "" && looksDated.MatchString(text)
+	return home != "" && len(r.vars)+len(r.env) > 0 && r.Project.Files.PackageDir(home) == "" && looksDated.MatchString(text)
 }
 
 func (r *Rewriter) changedSourceName(node *manifest.Node, in *dbtcontext.Inputs) string {
-	for _, part := range r.Project.SourceNames(node) {
+	for _, part := range r.Project.Templated.SourceNames(node) {
 		var trace dbtcontext.Trace
 		value, err := r.Engine.TemplatedConfig(node, part, in, &trace)
 		if name, isText := jinja.AsString(value); err == nil && isText && len(trace.Assumed) == 0 && name != node.JSON.Get(part.Key).Str {

@@ -43,7 +43,7 @@ func (r *Rewriter) Replay(model *manifest.Partitioned, at, now time.Time, tableE
 // The manifest has the values of whoever called dbt. Model is nil for an unpartitioned node.
 func (r *Rewriter) Reparsed(node *manifest.Node, model *manifest.Partitioned) map[string]any {
 	if model == nil {
-		model = &manifest.Partitioned{Node: node, Reach: r.Project.Reach(node)}
+		model = &manifest.Partitioned{Node: node, Reach: r.Project.Reaches.Of(node)}
 		model.Grain = partition.Hour
 	}
 	c := r.newModelConfig(node, model.Reach)

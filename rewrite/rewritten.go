@@ -221,7 +221,7 @@ func (m *Model) rewritten(in *dbtcontext.Inputs) (string, error) {
 func (m *Model) changedVars(proof *rewriteProof, in *dbtcontext.Inputs) (*strings.Replacer, error) {
 	var pairs []string
 	for _, name := range m.Reach.Vars {
-		fromProject, _ := m.rewriter.Project.Var(m.Package, name)
+		fromProject, _ := m.rewriter.Project.Vars.Lookup(m.Package, name)
 		before, _ := jinja.ToStr(cmp.Or(proof.recorded.Var(name), fromProject, jinja.None))
 		after, _ := jinja.ToStr(cmp.Or(in.Var(name), fromProject, jinja.None))
 		if before == after {

@@ -96,7 +96,7 @@ func (r *Rewriter) impliedTarget(name string) dbtcontext.Target {
 	target := dbtcontext.Target{Name: name}
 	for part, value := range map[string]*string{"database": &target.Database, "schema": &target.Schema} {
 		macro := "generate_" + part + "_name"
-		if isCustom(r.Project.Macros.Find(r.Project.ProjectName, macro)) || isCustom(r.Project.Dispatch(r.Project.ProjectName, macro, "dbt")) {
+		if isCustom(r.Project.Macros.Find(r.Project.ProjectName, macro)) || isCustom(r.Project.Macros.Dispatch(r.Project.ProjectName, macro, "dbt")) {
 			continue
 		}
 		for _, node := range r.Project.Nodes {

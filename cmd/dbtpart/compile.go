@@ -51,7 +51,7 @@ func compile(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if out := c.String("out"); out != "" && project.Parses(out) {
+	if out := c.String("out"); out != "" && project.Settings.Parses(out) {
 		return fmt.Errorf("--out %s is inside or above a folder that dbt parses; name a folder of its own, such as target/dbtpart", out)
 	}
 	// From here on, nearly all that is allocated is garbage at once. The ballast is never

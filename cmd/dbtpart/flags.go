@@ -119,7 +119,7 @@ func openProject(c *cli.Context) (*project.Project, partition.Range, error) {
 }
 
 func printHints(c *cli.Context, project *project.Project) {
-	for _, hint := range project.MisspeltMeta() {
+	for _, hint := range project.Spelling.MisspeltMeta() {
 		fmt.Fprintln(c.App.ErrWriter, hint)
 	}
 }

@@ -36,7 +36,7 @@ func list(c *cli.Context) error {
 		return err
 	}
 	if c.String("output") == "text" {
-		defer printProposal(c.App.ErrWriter, project.Propose(project.Selection))
+		defer printProposal(c.App.ErrWriter, project.Detector.Propose(project.Selection))
 	}
 	models, problems := output.List(project, span)
 	if len(models) == 0 && problems != nil {

@@ -51,7 +51,7 @@ func (s *subject) inputVaries(node *manifest.Node, seen manifest.Selection) bool
 			return false
 		}
 		seen[parent] = true
-		return (!parent.IsEphemeral() && s.project.Rewriter.ReadsPartition(s.project.Reach(parent))) || s.inputVaries(parent, seen)
+		return (!parent.IsEphemeral() && s.project.Rewriter.ReadsPartition(s.project.Reaches.Of(parent))) || s.inputVaries(parent, seen)
 	})
 }
 

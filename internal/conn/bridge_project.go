@@ -74,7 +74,7 @@ func bridgeSettings(o Options) ([]byte, error) {
 	if len(flags) > 0 {
 		settings["flags"] = flags
 	}
-	quoting, err := o.Project.Setting("quoting")
+	quoting, err := o.Project.Settings.Block("quoting")
 	if err != nil {
 		return nil, fmt.Errorf("quoting in dbt_project.yml: %w", err)
 	}

@@ -27,7 +27,7 @@ type dbtCall struct {
 }
 
 func lastCall(p *project.Project) dbtCall {
-	results := p.RunResults()
+	results := p.Artifacts.RunResults()
 	call := dbtCall{project: p, args: results.Get("args"), statuses: map[string]string{}, target: results.Get("args.target").Str}
 	if call.target == "" && p.Profile != nil {
 		call.target = p.Profile.Default

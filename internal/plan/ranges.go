@@ -19,7 +19,7 @@ import (
 func rangesOf(p *project.Project, models []*project.Model, span partition.Range) (map[*project.Model]partition.Range, error) {
 	named := map[*manifest.Partitioned]partition.Range{}
 	shared, sharedGrain := span, partition.Grain("")
-	if err := p.RefuseMisspeltVars(p.Partitioned); err != nil {
+	if err := p.Spelling.RefuseMisspeltVars(p.Partitioned); err != nil {
 		return nil, err
 	}
 	var incomplete error

@@ -154,7 +154,7 @@ func (m *Model) compile(request Request, sql *SQL) error {
 	if needs, ok := errors.AsType[*render.NeedsDbt](err); ok {
 		return &rewrite.NeedsDbt{Reason: needs.Reason}
 	} else if err != nil {
-		return p.Errorf(m.Node, "%w", err)
+		return p.Files.Errorf(m.Node, "%w", err)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ func OpenFresh(options Options, parse Parser) (*Project, error) {
 	if options.Manifest != "" {
 		return nil, errors.New("--parse writes the project's own manifest; give --target-path in place of --manifest")
 	}
-	if p, err := Open(options); err == nil && p.Dir != "" && p.KnowsItsYAML() {
+	if p, err := Open(options); err == nil && p.Dir != "" && p.Freshness.KnowsItsYAML() {
 		return p, nil
 	}
 	// The target is left out, since the earlier manifest need not fit it.
@@ -66,8 +66,8 @@ func OpenFresh(options Options, parse Parser) (*Project, error) {
 func parseCommand(source *manifest.Project, options Options, grain partition.Grain) (rewrite.Command, error) {
 	declared := &manifest.Partitioned{}
 	declared.Grain = partition.Year // the coarsest, so that a model's own spelling comes first
-	declared.Vars, declared.Env = source.DeclaredBindings(grain)
-	rewriter, err := rewrite.New(source, nil, append(source.Partitioned(), declared), rewrite.Settings{Now: options.Now, Getenv: os.LookupEnv})
+	declared.Vars, declared.Env = source.Detector.DeclaredBindings(grain)
+	rewriter, err := rewrite.New(source, nil, append(source.Detector.Partitioned(), declared), rewrite.Settings{Now: options.Now, Getenv: os.LookupEnv})
 	if err != nil {
 		return rewrite.Command{}, err
 	}

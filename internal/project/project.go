@@ -50,9 +50,9 @@ func Open(options Options) (*Project, error) {
 		return nil, err
 	}
 	stale := make(chan []string, 1)
-	go func() { stale <- source.StaleFiles() }()
+	go func() { stale <- source.Freshness.StaleFiles() }()
 
-	p := &Project{Project: source, Partitioned: source.Partitioned(), Now: options.Now, options: options}
+	p := &Project{Project: source, Partitioned: source.Detector.Partitioned(), Now: options.Now, options: options}
 	if p.Profile, err = source.ReadProfile(); err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (p *Project) Reopen(change func(*Options)) (*Project, error) {
 
 // FromState prepares every model of a manifest that is taken as it is, however stale.
 func FromState(source *manifest.Project, profile *manifest.Profile, now time.Time) (p *Project, err error) {
-	p = &Project{Project: source, Profile: profile, Partitioned: source.Partitioned(), Now: now}
+	p = &Project{Project: source, Profile: profile, Partitioned: source.Detector.Partitioned(), Now: now}
 	if p.Rewriter, err = rewrite.New(source, profile, p.Partitioned, rewrite.Settings{Now: now, Getenv: os.LookupEnv}); err != nil {
 		return nil, err
 	}

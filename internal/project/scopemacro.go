@@ -41,12 +41,12 @@ func Init(options manifest.Options) (done Installation, err error) {
 	}
 	own := p.Macros.Package(p.ProjectName)
 	if macro := own[scope.MacroName]; macro != nil {
-		if text, _ := os.ReadFile(p.File(macro.Package, macro.Path)); strings.Contains(string(text), scope.MacroName) {
-			return Installation{Path: p.File(macro.Package, macro.Path), Existed: true}, nil
+		if text, _ := os.ReadFile(p.Files.Path(macro.Package, macro.Path)); strings.Contains(string(text), scope.MacroName) {
+			return Installation{Path: p.Files.Path(macro.Package, macro.Path), Existed: true}, nil
 		}
 	}
 	taken := slices.DeleteFunc(slices.Clone(scope.Hooks), func(hook string) bool { return own[hook] == nil || isOurHook(own[hook]) })
-	done = Installation{Path: filepath.Join(p.Dir, p.MacroFolder(), "dbtpart.sql"), Unhooked: len(taken) == len(scope.Hooks)}
+	done = Installation{Path: filepath.Join(p.Dir, p.Settings.MacroFolder(), "dbtpart.sql"), Unhooked: len(taken) == len(scope.Hooks)}
 	if err := os.MkdirAll(filepath.Dir(done.Path), 0o777); err != nil {
 		return done, err
 	}

@@ -75,7 +75,7 @@ func (p *Project) testSettings() *testSettings {
 		}
 		for _, macro := range p.Macros.All {
 			wraps := slices.ContainsFunc([]string{"get_test_sql", "get_limit_subquery_sql", "get_limit_sql"}, func(name string) bool {
-				return macro.Name == name && macro.Package == p.ProjectName || strings.HasSuffix(macro.Name, "__"+name) && p.Dispatch(p.ProjectName, name, "dbt") == macro
+				return macro.Name == name && macro.Package == p.ProjectName || strings.HasSuffix(macro.Name, "__"+name) && p.Macros.Dispatch(p.ProjectName, name, "dbt") == macro
 			})
 			materializes := slices.ContainsFunc(p.Macros.Prefixes, func(prefix string) bool { return macro.Name == "materialization_test_"+prefix })
 			if !macro.BuiltIn && (wraps && !isOurHook(macro) || materializes && p.Overrides(macro)) {
@@ -171,7 +171,7 @@ func (t *Test) whereMayBeFrozen() bool {
 	if !strings.ContainsAny(where, "0123456789") {
 		return false
 	}
-	files := []yamlText{p.yamlText(p.File(t.Package, t.Path)), p.yamlText(p.File(p.ProjectName, "dbt_project.yml"))}
+	files := []yamlText{p.yamlText(p.Files.Path(t.Package, t.Path)), p.yamlText(p.Files.Path(p.ProjectName, "dbt_project.yml"))}
 	return slices.ContainsFunc(files, func(file yamlText) bool { return file.mayFreeze }) &&
 		!slices.ContainsFunc(files, func(file yamlText) bool { return strings.Contains(file.squeezed, where) })
 }
@@ -224,7 +224,7 @@ func (p *Project) genericTest(test *manifest.Node) (name string, overridden bool
 	overridden = original == nil || !isOriginal(original)
 	// Many of dbt_expectations' tests are made by the last two.
 	for _, dispatched := range []string{"test_" + name, "expression_is_true", "truth_expression"} {
-		if macro := p.Dispatch(test.Package, dispatched, cmp.Or(home, "dbt")); macro != nil && !isOriginal(macro) {
+		if macro := p.Macros.Dispatch(test.Package, dispatched, cmp.Or(home, "dbt")); macro != nil && !isOriginal(macro) {
 			overridden = overridden || home == "dbt_expectations" || dispatched == "test_"+name
 		}
 	}

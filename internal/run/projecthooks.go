@@ -68,7 +68,7 @@ func (s *session) findDbtHooks(ctx context.Context, command string, models []*mo
 			}
 			cause, _, _ := strings.Cut(err.Error(), "\n")
 			*reason = cmp.Or(*reason, fmt.Sprintf("only dbt can run the hook %s (%s)", hook.Name, cause))
-			if s.project.Rewriter.ReadsPartition(s.project.Reach(hook)) {
+			if s.project.Rewriter.ReadsPartition(s.project.Reaches.Of(hook)) {
 				found.each = "a hook of the project reads the partition's var"
 			}
 		}

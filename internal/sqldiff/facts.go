@@ -47,7 +47,7 @@ func (s *side) factsOf(m *project.Model) map[string]string {
 		set("contract", "enforced")
 	}
 	// Under this target the names may be as they were, and under another not.
-	if naming := s.NameReach(m.Node); s.hiddenBranch(naming, macroSources(naming)) != "" {
+	if naming := s.Reaches.OfName(m.Node); s.hiddenBranch(naming, macroSources(naming)) != "" {
 		sum := sha256.Sum256([]byte(tidy(macroSources(naming))))
 		set("naming macros", fmt.Sprintf("sha256 %x", sum[:4]))
 	}
@@ -185,7 +185,7 @@ func (s *side) sourceOf(m *project.Model) string {
 // testSource stands in for the SQL of a test that only dbt can compile.
 func (s *side) testSource(test *manifest.Node) string {
 	code, _ := test.RawCode()
-	reach := s.Reach(test)
+	reach := s.Reaches.Of(test)
 	inputs := []string{pick(test.Field("test_metadata"), "kwargs"), pick(test.Config, "limit", "fail_calc", "warn_if", "error_if", "store_failures", "sql_header")}
 	if where := test.Config.Get("where").Str; where != "" {
 		// It may hold the partition that dbt happened to parse with.
@@ -210,7 +210,7 @@ func pick(object gjson.Result, keys ...string) string {
 // varValues lists the vars that the project's files set for a node.
 func (s *side) varValues(node *manifest.Node, reach *manifest.Reach) (lines []string) {
 	for _, name := range reach.Vars {
-		if value, _ := s.Var(node.Package, name); value != nil && !s.Rewriter.IsPartitionVar(name) {
+		if value, _ := s.Vars.Lookup(node.Package, name); value != nil && !s.Rewriter.IsPartitionVar(name) {
 			text, _ := jinja.ToStr(value)
 			lines = append(lines, "var "+name+": "+text)
 		}

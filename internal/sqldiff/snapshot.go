@@ -114,7 +114,7 @@ func AgainstSnapshot(project *project.Project, dir string, update bool, options 
 
 func openSnapshot(project *project.Project, dir string, update bool) (*snapshot, error) {
 	s := &snapshot{dir: dir, read: map[string]string{}}
-	if project.Parses(dir) {
+	if project.Settings.Parses(dir) {
 		return nil, fmt.Errorf("dbt would parse the SQL in %s as part of the project; keep the snapshot in a folder of its own, such as dbtpart_snapshot", dir)
 	}
 	if err := tree.Restore(dir); err != nil {

@@ -101,7 +101,7 @@ func sharedVars(project, state *project.Project) *jinja.Dict {
 	vars := jinja.NewDict()
 	for key, value := range project.CommandVars.All() {
 		name, _ := jinja.AsString(key)
-		if own, _ := project.Var(project.ProjectName, name); own == nil || project.UserVars != nil {
+		if own, _ := project.Vars.Lookup(project.ProjectName, name); own == nil || project.UserVars != nil {
 			vars.SetStr(name, value)
 		}
 	}
@@ -133,7 +133,7 @@ func (m *model) tree() map[string]string {
 func borrowedYAML(current *side) []string {
 	var names []string
 	for _, m := range current.models {
-		if slices.ContainsFunc(current.TemplatedConfigs(m.Node), func(config manifest.TemplatedConfig) bool { return config.InSchema }) {
+		if slices.ContainsFunc(current.Templated.Configs(m.Node), func(config manifest.TemplatedConfig) bool { return config.InSchema }) {
 			names = append(names, m.Label)
 		}
 	}

@@ -93,7 +93,7 @@ func seenFrom(p *project.Project, view viewpoint) (*project.Project, error) {
 	source.Options.Target, source.CommandVars = "", view.Vars
 	source.Invocation = &manifest.Invocation{Command: "parse", Vars: view.Vars, KnowsVars: true}
 
-	partitioned := source.Partitioned()
+	partitioned := source.Detector.Partitioned()
 	rewriter, err := rewrite.NewFor(source, view.Target, partitioned, view.Settings)
 	if err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func seenFrom(p *project.Project, view viewpoint) (*project.Project, error) {
 	}
 	rename(rewriter, nodes, view)
 	if changed {
-		partitioned = source.Partitioned()
+		partitioned = source.Detector.Partitioned()
 	}
 	// Anew, since the first has kept the earlier names.
 	rewriter, err = rewrite.NewFor(source, view.Target, partitioned, view.Settings)
@@ -201,7 +201,7 @@ func sourceName(rewriter *rewrite.Rewriter, node *manifest.Node, part int, fallb
 	key := [3]string{"database", "schema", "identifier"}[part]
 	own, declared := pathOf(node)[part], node.Field("unrendered_"+key)
 	source := declared.Str
-	for _, written := range rewriter.Project.SourceNames(node) {
+	for _, written := range rewriter.Project.Templated.SourceNames(node) {
 		if written.Key == key && !declared.Exists() { // the manifest keeps no Jinja of an identifier, and before dbt 1.9 none at all
 			source, _ = jinja.AsString(written.Value)
 		}

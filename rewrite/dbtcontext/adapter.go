@@ -73,7 +73,7 @@ func (c *context) dispatch(name string, args []jinja.Value) (jinja.Value, error)
 	if !ok && given(args[1]) {
 		return nil, &Rejected{"the namespace of adapter.dispatch must be a string"}
 	}
-	macro := c.Project.Dispatch(c.node.Package, name, namespace)
+	macro := c.Project.Macros.Dispatch(c.node.Package, name, namespace)
 	if macro == nil {
 		return nil, &MissingInput{fmt.Sprintf("adapter.dispatch finds no macro for %s in the manifest", name)}
 	}

@@ -111,7 +111,7 @@ func (c *context) render(th *jinja.Thread, source string) (string, error) {
 	if !manifest.HasJinja(source) {
 		return source, nil
 	}
-	template, err := c.Project.Snippet(source)
+	template, err := c.Project.Snippets.Parse(source)
 	if err != nil {
 		return "", err
 	}

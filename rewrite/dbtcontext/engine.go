@@ -153,7 +153,7 @@ func (e *Engine) ConfigCalls(node *manifest.Node, in *Inputs, places int) (*Conf
 // TemplatedConfig evaluates a config that a YAML file sets with Jinja.
 func (e *Engine) TemplatedConfig(node *manifest.Node, config manifest.TemplatedConfig, in *Inputs, trace *Trace) (jinja.Value, error) {
 	c := e.newContext(node, in, trace)
-	return e.Project.RenderNative(jinja.NewThread(c), config.Value, yamlGlobals{c, config.InSchema})
+	return e.Project.Snippets.RenderNative(jinja.NewThread(c), config.Value, yamlGlobals{c, config.InSchema})
 }
 
 // GeneratedName evaluates generate_schema_name or generate_database_name for a node.

@@ -194,7 +194,7 @@ func (c *context) resolverAttr(name string) (jinja.Value, error) {
 	}
 	return only("RuntimeConfig", "dependencies", func() (jinja.Value, error) {
 		return &record{get: func(name string) (jinja.Value, error) {
-			version := c.Project.PackageVersion(name)
+			version := c.Project.Files.PackageVersion(name)
 			if version == nil {
 				return nil, &MissingInput{"it reads the version of " + name + ", and no dbt_project.yml at hand gives it"}
 			}
@@ -260,7 +260,7 @@ func (c *context) testArguments(th *jinja.Thread) (jinja.Value, error) {
 				return jinja.Str(text), nil
 			})
 			var err error
-			if value, err = c.Project.RenderNative(th, value, c); err != nil {
+			if value, err = c.Project.Snippets.RenderNative(th, value, c); err != nil {
 				return nil, err
 			}
 		}

@@ -40,7 +40,7 @@ func (c *context) rawVar(name string, fromProject, optional bool) (jinja.Value, 
 	note(&c.trace.Vars, name)
 	value, known := c.in.Var(name), true
 	if value == nil && fromProject {
-		value, known = c.Project.Var(c.node.Package, name)
+		value, known = c.Project.Vars.Lookup(c.node.Package, name)
 	}
 	switch value.(type) {
 	case Withheld:
@@ -70,7 +70,7 @@ func (c *context) variable(th *jinja.Thread, args jinja.Args) (jinja.Value, erro
 // yamlVar is var() in a YAML file, which does not render the value, and in
 // dbt_project.yml sees only the command line.
 func (g yamlGlobals) yamlVar(_ *jinja.Thread, args jinja.Args) (jinja.Value, error) {
-	value, fallback, err := g.lookUpVar(args, g.inSchema || g.Project.HasVarsFile())
+	value, fallback, err := g.lookUpVar(args, g.inSchema || g.Project.Vars.FromVarsFile())
 	return firstValue(value, fallback), err
 }
 

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -37,17 +35,24 @@ func (e *StaleError) Error() string {
 	return fmt.Sprintf("%s is stale: %s; run `%s`", e.Manifest, strings.Join(changes, ", "), e.Command)
 }
 
+// Freshness tells whether the manifest still describes the project's files.
+type Freshness struct {
+	manifest *Manifest
+	files    *Files
+	settings *Settings
+}
+
 // StaleFiles compares the project's files with what the manifest recorded of
 // them, by content, and describes each that differs.
-func (p *Project) StaleFiles() []string {
-	if p.Dir == "" {
+func (f *Freshness) StaleFiles() []string {
+	if f.files.dir == "" {
 		return nil
 	}
 	var sql, yaml []string
 	var group sync.WaitGroup
-	found := p.sourceFiles()
-	group.Go(func() { yaml = p.changedYAML(found) })
-	sql = slices.Concat(p.changedNodes(), p.changedMacros(), p.addedFiles(found))
+	found := f.settings.sourceFiles()
+	group.Go(func() { yaml = f.changedYAML(found) })
+	sql = slices.Concat(f.changedNodes(), f.changedMacros(), f.addedFiles(found))
 	group.Wait()
 	changes := slices.Concat(sql, yaml)
 	slices.Sort(changes)
@@ -55,29 +60,29 @@ func (p *Project) StaleFiles() []string {
 }
 
 // compare reads a file and describes how it differs, or returns "".
-func (p *Project) compare(packageName, file string, same func(text string) bool) string {
-	if p.PackageDir(packageName) == "" || !filepath.IsLocal(filepath.FromSlash(file)) {
+func (f *Freshness) compare(packageName, file string, same func(text string) bool) string {
+	if f.files.PackageDir(packageName) == "" || !filepath.IsLocal(filepath.FromSlash(file)) {
 		return ""
 	}
-	data, err := readFile(p.File(packageName, file))
+	data, err := readFile(f.files.Path(packageName, file))
 	switch {
 	case err != nil:
-		return p.File(packageName, file) + " is gone"
+		return f.files.Path(packageName, file) + " is gone"
 	case !same(asText(data)):
-		return p.File(packageName, file) + " changed"
+		return f.files.Path(packageName, file) + " changed"
 	}
 	return ""
 }
 
-func (p *Project) changedNodes() (changes []string) {
-	for _, node := range p.Nodes {
+func (f *Freshness) changedNodes() (changes []string) {
+	for _, node := range f.manifest.Nodes {
 		// The other kinds record no checksum of a whole file, or have no say in SQL.
 		inSQL := path.Ext(node.Path) == ".sql" && (node.Kind == "test" || node.Kind == "snapshot")
 		if (node.Kind != "model" && !inSQL) || node.Checksum == "" || node.Path == "" {
 			continue
 		}
 		raw, hasRaw := node.RawCode()
-		change := p.compare(node.Package, node.Path, func(text string) bool {
+		change := f.compare(node.Package, node.Path, func(text string) bool {
 			if node.Kind == "snapshot" { // one block of its file
 				return !hasRaw || strings.Contains(plainText(text), plainText(raw))
 			}
@@ -121,16 +126,16 @@ func definesMacro(text string) bool {
 	return macroStart.MatchString(text) && macroStart.MatchString(notCode.ReplaceAllString(text, ""))
 }
 
-func (p *Project) changedMacros() (changes []string) {
+func (f *Freshness) changedMacros() (changes []string) {
 	files := map[[2]string][]*Macro{}
-	for _, macro := range p.Macros.All {
+	for _, macro := range f.manifest.Macros.All {
 		if !macro.BuiltIn {
 			key := [2]string{macro.Package, macro.Path}
 			files[key] = append(files[key], macro)
 		}
 	}
 	for key, macros := range files {
-		change := p.compare(key[0], key[1], func(text string) bool {
+		change := f.compare(key[0], key[1], func(text string) bool {
 			text = plainText(text)
 			rest := text
 			for _, macro := range macros {
@@ -149,51 +154,15 @@ func (p *Project) changedMacros() (changes []string) {
 	return changes
 }
 
-// sourceFiles lists the files that dbt would read, under "models" and "macros".
-func (p *Project) sourceFiles() map[string][]string {
-	ignored, _ := readFile(filepath.Join(p.Dir, ".dbtignore"))
-	found := map[string][]string{}
-	for kind, key := range map[string]string{"models": "model-paths", "macros": "macro-paths"} {
-		roots, _ := p.renderSetting(at(p.settings, key), false)
-		dirs := []string{kind}
-		if listed := listOf(roots); len(listed) > 0 {
-			dirs = nil
-			for _, root := range listed {
-				dirs = append(dirs, path.Clean(slashed(text(root))))
-			}
-		}
-		for _, dir := range dirs {
-			_ = fs.WalkDir(os.DirFS(p.Dir), dir, func(file string, entry fs.DirEntry, err error) error {
-				if err == nil && !entry.IsDir() && !strings.ContainsAny(entry.Name()[:1], ".#~") && !isIgnored(string(ignored), file) {
-					found[kind] = append(found[kind], file)
-				}
-				return nil
-			})
-		}
-	}
-	return found
-}
-
-// isIgnored applies .dbtignore generously: a file that it might cover is never called new.
-func isIgnored(patterns, file string) bool {
-	for line := range strings.Lines(patterns) {
-		pattern := strings.Trim(plainText(line), "/")
-		if pattern != "" && (doublestar.MatchUnvalidated("**/"+pattern, file) || doublestar.MatchUnvalidated("**/"+pattern+"/**", file)) {
-			return true
-		}
-	}
-	return false
-}
-
-func (p *Project) addedFiles(found map[string][]string) (changes []string) {
+func (f *Freshness) addedFiles(found map[string][]string) (changes []string) {
 	known := map[string]bool{}
-	for _, node := range p.Nodes {
+	for _, node := range f.manifest.Nodes {
 		known[path.Clean(node.Path)] = true
 	}
-	for _, macro := range p.Macros.All {
+	for _, macro := range f.manifest.Macros.All {
 		known[path.Clean(macro.Path)] = known[path.Clean(macro.Path)] || !macro.BuiltIn
 	}
-	for variants := range p.Sections["disabled"].Values() {
+	for variants := range f.manifest.Sections["disabled"].Values() {
 		for node := range variants.Values() {
 			known[path.Clean(slashed(node.Get("original_file_path").Str))] = true
 		}
@@ -204,9 +173,9 @@ func (p *Project) addedFiles(found map[string][]string) (changes []string) {
 			if ext := path.Ext(file); known[file] || known[norm.NFC.String(file)] || (ext != ".sql" && (ext != ".py" || kind != "models")) {
 				continue
 			}
-			data, _ := readFile(p.File(p.ProjectName, file))
+			data, _ := readFile(f.files.Path(f.manifest.ProjectName, file))
 			if text := plainText(string(data)); (kind == "models" && text != "") || definesMacro(text) {
-				changes = append(changes, p.File(p.ProjectName, file)+" is new")
+				changes = append(changes, f.files.Path(f.manifest.ProjectName, file)+" is new")
 			}
 		}
 	}
@@ -215,21 +184,21 @@ func (p *Project) addedFiles(found map[string][]string) (changes []string) {
 
 // changedYAML finds edits to configs, event_time, meta and tests. The manifest has no
 // checksum of a YAML file, but the parse cache that dbt 1 keeps beside it has.
-func (p *Project) changedYAML(found map[string][]string) (changes []string) {
-	files := map[[2]string]bool{{p.ProjectName, projectFile}: true}
+func (f *Freshness) changedYAML(found map[string][]string) (changes []string) {
+	files := map[[2]string]bool{{f.manifest.ProjectName, projectFile}: true}
 	for _, file := range found["models"] {
-		files[[2]string{p.ProjectName, file}] = true
+		files[[2]string{f.manifest.ProjectName, file}] = true
 	}
-	for _, node := range p.Nodes {
+	for _, node := range f.manifest.Nodes {
 		files[[2]string{node.Package, projectFile}] = true
 		files[[2]string{node.Package, node.Path}], files[[2]string{node.PatchPackage, node.PatchPath}] = true, true
 	}
-	recorded := p.cachedChecksums()
+	recorded := f.cachedChecksums()
 	for file := range files {
 		if ext := path.Ext(file[1]); ext != ".yml" && ext != ".yaml" {
 			continue
 		}
-		change := p.compare(file[0], file[1], func(text string) bool {
+		change := f.compare(file[0], file[1], func(text string) bool {
 			if recorded == nil || anyChecksum(text, func(sum string) bool { return recorded[sum] }) {
 				return true
 			}
@@ -239,7 +208,7 @@ func (p *Project) changedYAML(found map[string][]string) (changes []string) {
 			}
 			// dbt does not record a file that says nothing.
 			value, err := ParseYAML([]byte(text))
-			return err == nil && dictAt(value).Len() == 0 && !p.describesNodes(file[0], file[1])
+			return err == nil && dictAt(value).Len() == 0 && !f.describesNodes(file[0], file[1])
 		})
 		if change != "" {
 			changes = append(changes, change)
@@ -248,15 +217,15 @@ func (p *Project) changedYAML(found map[string][]string) (changes []string) {
 	return changes
 }
 
-func (p *Project) describesNodes(packageName, file string) bool {
-	return slices.ContainsFunc(p.Nodes, func(node *Node) bool {
+func (f *Freshness) describesNodes(packageName, file string) bool {
+	return slices.ContainsFunc(f.manifest.Nodes, func(node *Node) bool {
 		return (node.Package == packageName && node.Path == file) || (node.PatchPackage == packageName && node.PatchPath == file)
 	})
 }
 
 // cachedChecksums returns those in the parse cache, or nil if there is none that goes with the manifest.
-func (p *Project) cachedChecksums() map[string]bool {
-	cache, err := os.Open(filepath.Join(filepath.Dir(p.Path), "partial_parse.msgpack"))
+func (f *Freshness) cachedChecksums() map[string]bool {
+	cache, err := os.Open(filepath.Join(filepath.Dir(f.manifest.Path), "partial_parse.msgpack"))
 	if err != nil {
 		return nil
 	}
@@ -282,8 +251,13 @@ func (p *Project) cachedChecksums() map[string]bool {
 	}
 	// A manifest may have been copied here from another build, and dbt 2.0 leaves dbt 1's cache behind.
 	isOther := func(node *Node) bool { return node.Kind == "model" && !recorded[node.Checksum] }
-	if len(recorded) == 0 || scanner.Err() != nil || p.DbtVersion.AtLeast(2) || slices.ContainsFunc(p.Nodes, isOther) {
+	if len(recorded) == 0 || scanner.Err() != nil || f.manifest.DbtVersion.AtLeast(2) || slices.ContainsFunc(f.manifest.Nodes, isOther) {
 		return nil
 	}
 	return recorded
+}
+
+// KnowsItsYAML reports whether StaleFiles can tell that a YAML file has changed.
+func (f *Freshness) KnowsItsYAML() bool {
+	return !f.manifest.DbtVersion.AtLeast(2) && isFile(filepath.Join(filepath.Dir(f.manifest.Path), "partial_parse.msgpack"))
 }

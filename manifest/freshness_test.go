@@ -15,7 +15,7 @@ import (
 
 func staleFiles(t *testing.T, dir string) string {
 	t.Helper()
-	return filepath.ToSlash(strings.ReplaceAll(strings.Join(open(t, dir).StaleFiles(), ", "), dir+string(filepath.Separator), ""))
+	return filepath.ToSlash(strings.ReplaceAll(strings.Join(open(t, dir).Freshness.StaleFiles(), ", "), dir+string(filepath.Separator), ""))
 }
 
 // writeParseCache leaves the checksums that dbt's partial_parse.msgpack would hold, far enough apart to cross any buffer.
