@@ -37,7 +37,7 @@ func FuzzManifest(f *testing.F) {
 		}
 		project.Freshness.StaleFiles()
 		for _, model := range project.Detector.Partitioned() {
-			_, _ = project.Select([]string{"+" + project.Selector(model.Node) + "+"}, nil)
+			_, _ = project.Select(manifest.ParseSelectors("+"+project.Selector(model.Node)+"+"), nil)
 			if model.Err == nil && model.Grain == "" {
 				t.Errorf("%s has neither a grain nor an error", model.ID)
 			}

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -21,33 +19,32 @@ type Selection map[*Node]bool
 
 // Select applies dbt's --select and --exclude. Spaces unite and commas
 // intersect. With no selectors it takes every node.
-func (m *Manifest) Select(selectors, excluded []string) (Selection, error) {
+func (m *Manifest) Select(selected, excluded Selectors) (Selection, error) {
 	selection := Selection{}
 	var problems []error
-	terms := strings.Fields(strings.Join(selectors, " "))
-	if len(selectors) > 0 && len(terms) == 0 {
+	if selected != nil && len(selected) == 0 {
 		return nil, errors.New("--select is empty; name a model, or leave the flag out to take them all")
 	}
-	for _, term := range terms {
+	for _, term := range selected {
 		nodes, err := m.intersection(term)
 		if err == nil && len(nodes) == 0 {
-			err = fmt.Errorf("--select %s matches nothing%s; `dbtpart ls` lists the partitioned models", term, m.nearestName(term))
+			err = fmt.Errorf("--select %s matches nothing%s; `dbtpart ls` lists the partitioned models", term.text, m.nearestName(term.text))
 		}
 		problems = append(problems, err)
 		for _, node := range nodes {
 			selection[node] = true
 		}
 	}
-	if len(terms) == 0 {
+	if len(selected) == 0 {
 		for _, node := range m.Nodes {
 			selection[node] = true
 		}
 	}
-	for term := range strings.FieldsSeq(strings.Join(excluded, " ")) {
+	for _, term := range excluded {
 		nodes, err := m.intersection(term)
 		// A tag may fall out of use, but a name that matches nothing is a slip that would run what was to be spared.
-		if err == nil && len(nodes) == 0 && !strings.ContainsAny(term, ":*?,") {
-			err = fmt.Errorf("--exclude %s matches nothing%s", term, m.nearestName(term))
+		if err == nil && len(nodes) == 0 && !strings.ContainsAny(term.text, ":*?,") {
+			err = fmt.Errorf("--exclude %s matches nothing%s", term.text, m.nearestName(term.text))
 		}
 		problems = append(problems, err)
 		for _, node := range nodes {
@@ -73,12 +70,12 @@ func (m *Manifest) nearestName(term string) string {
 	return best
 }
 
-func (m *Manifest) intersection(term string) ([]*Node, error) {
+func (m *Manifest) intersection(t term) ([]*Node, error) {
 	var common []*Node
-	for i, criterion := range strings.Split(term, ",") {
-		nodes, err := m.matching(criterion)
+	for i, c := range t.criteria {
+		nodes, err := m.matching(c)
 		if err != nil {
-			return nil, fmt.Errorf("the selector %s: %w", criterion, err)
+			return nil, fmt.Errorf("the selector %s: %w", c.text, err)
 		}
 		if i == 0 {
 			common = nodes
@@ -93,36 +90,32 @@ func (m *Manifest) intersection(term string) ([]*Node, error) {
 	return common, nil
 }
 
-var criterionSyntax = regexp.MustCompile(`(?s)^(@)?(\d*\+)?(?:([\w.]+):)?(.*?)(\+\d*)?$`)
-
-func (m *Manifest) matching(criterion string) ([]*Node, error) {
-	parts := criterionSyntax.FindStringSubmatch(criterion)
-	family, up, method, value, down := parts[1], parts[2], parts[3], parts[4], parts[5]
-	if family != "" && down != "" {
+func (m *Manifest) matching(c criterion) ([]*Node, error) {
+	if c.family && c.down != "" {
 		return nil, errors.New("@ already takes the children; remove the last +")
 	}
-	matches, err := m.matcher(method, value)
+	matches, err := m.matcher(c.method, c.value)
 	if err != nil {
 		return nil, err
 	}
-	named := slices.DeleteFunc(m.candidates(method, value), func(node *Node) bool { return !matches(node) })
-	if len(named) == 0 && method == "" {
+	named := slices.DeleteFunc(m.candidates(c.method, c.value), func(node *Node) bool { return !matches(node) })
+	if len(named) == 0 && c.method == "" {
 		// dbt matches fct_* against folder and name, and so finds nothing in a folder; people mean the name.
 		named = slices.DeleteFunc(slices.Clone(m.Nodes), func(node *Node) bool {
-			return node.Kind == "source" || !fnmatch(value, node.Name)
+			return node.Kind == "source" || !fnmatch(c.value, node.Name)
 		})
 	}
 	parents := func(node *Node) []*Node { return node.Parents }
 	nodes := named
-	if family != "" {
+	if c.family {
 		nodes = slices.Concat(named, walkGraph(named, -1, m.Children))
 		nodes = slices.Concat(nodes, walkGraph(nodes, -1, parents))
 	}
-	if up != "" {
-		nodes = slices.Concat(nodes, walkGraph(named, depthOf(up), parents))
+	if c.up != "" {
+		nodes = slices.Concat(nodes, walkGraph(named, c.up.depth(), parents))
 	}
-	if down != "" {
-		nodes = slices.Concat(nodes, walkGraph(named, depthOf(down), m.Children))
+	if c.down != "" {
+		nodes = slices.Concat(nodes, walkGraph(named, c.down.depth(), m.Children))
 	}
 	return nodes, nil
 }
@@ -155,13 +148,6 @@ func (m *Manifest) candidates(method, value string) []*Node {
 		}
 	})
 	return slices.Compact(slices.Concat(index.nodes[value[strings.LastIndex(value, ".")+1:]], index.versioned))
-}
-
-func depthOf(operator string) int {
-	if depth, err := strconv.Atoi(strings.Trim(operator, "+")); err == nil {
-		return depth
-	}
-	return -1
 }
 
 // walkGraph returns the nodes within depth steps of start; -1 is any depth.
@@ -283,7 +269,7 @@ func (m *Manifest) Selector(node *Node) string {
 	if node.Version != "" {
 		name += ".v" + node.Version
 	}
-	named, _ := m.matching(name)
+	named, _ := m.matching(parseCriterion(name))
 	if len(named) > 0 && !strings.ContainsAny(name, " ,") && !slices.ContainsFunc(named, func(other *Node) bool { return other != node && other.Kind != "test" }) {
 		return name
 	}

@@ -2,6 +2,7 @@ package manifest_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -47,7 +48,7 @@ func recordedSelections(t testing.TB) (all []recordedSelection) {
 
 func TestSelectionIsThatOfDbtLs(t *testing.T) {
 	for _, want := range recordedSelections(t) {
-		selection, err := load(t, want.Project).Select([]string{want.Select}, []string{want.Exclude})
+		selection, err := load(t, want.Project).Select(manifest.ParseSelectors(want.Select), manifest.ParseSelectors(want.Exclude))
 		if got := idsOf(selection); !slices.Equal(got, want.IDs) || (err != nil) != (len(selection) == 0) {
 			t.Errorf("%s without %q: got %v (%v), want %v", want.Select, want.Exclude, got, err, want.IDs)
 		}
@@ -58,7 +59,7 @@ func TestGlobsAreThoseOfPython(t *testing.T) {
 	project := open(t, testproject.Write(t, nil,
 		testproject.Model("a", "select 1", `"tags": ["team/ads"]`), testproject.Model("b", "select 1", `"tags": ["{x}", "x"]`)))
 	for selector, want := range map[string]string{"tag:team*": "model.p.a", "tag:*/ads": "model.p.a", "tag:{?}": "model.p.b", "tag:{team}*": ""} {
-		if selection, _ := project.Select([]string{selector}, nil); strings.Join(idsOf(selection), " ") != want {
+		if selection, _ := project.Select(manifest.ParseSelectors(selector), nil); strings.Join(idsOf(selection), " ") != want {
 			t.Errorf("%s: got %v, want %q", selector, idsOf(selection), want)
 		}
 	}
@@ -73,7 +74,7 @@ func TestSelectorNamesOneModel(t *testing.T) {
 			if node.Kind != "model" {
 				continue
 			}
-			if selection, err := m.Select([]string{m.Selector(node)}, nil); !slices.Equal(idsOf(selection), []string{node.ID}) {
+			if selection, err := m.Select(manifest.ParseSelectors(m.Selector(node)), nil); !slices.Equal(idsOf(selection), []string{node.ID}) {
 				t.Errorf("%s selects %v (%v)", m.Selector(node), idsOf(selection), err)
 			}
 		}
@@ -86,12 +87,27 @@ func FuzzSelect(f *testing.F) {
 	}
 	m := load(f, "ads")
 	f.Fuzz(func(t *testing.T, selector string) {
-		selection, err := m.Select([]string{selector}, nil)
+		selection, err := m.Select(manifest.ParseSelectors(selector), nil)
 		if err != nil {
 			return
 		}
-		if rest, err := m.Select([]string{selector}, []string{selector}); len(selection) == 0 || len(rest) > 0 || err != nil {
+		if rest, err := m.Select(manifest.ParseSelectors(selector), manifest.ParseSelectors(selector)); len(selection) == 0 || len(rest) > 0 || err != nil {
 			t.Errorf("%q selects %d nodes, and %d without itself (%v)", selector, len(selection), len(rest), err)
 		}
 	})
+}
+
+func TestWhatSelectorsTellThePlan(t *testing.T) {
+	for text, want := range map[string]string{
+		"a":             "0 0 [a]",
+		"a+2 +b.v2":     "1 1 [a b.v2]",
+		"@日本":           "1 1 [日本]",
+		"1+a,b+":        "1 1 []",
+		"tag:a+ a* a/b": "1 0 []",
+	} {
+		s := manifest.ParseSelectors(text)
+		if got := fmt.Sprint(len(s.TakingChildren()), len(s.TakingParents()), s.Names()); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
 }

@@ -117,3 +117,16 @@ func (g *linker) input(reader *project.Model, parent *manifest.Node, read readin
 	}
 	return input
 }
+
+// roots returns the nodes that a selector names, as opposed to those that a tag, a glob or a + takes in.
+func roots(p *project.Project) manifest.Selection {
+	named := manifest.Selection{}
+	for _, name := range p.Selectors.Names() {
+		for _, node := range p.Nodes {
+			if node.Kind == "model" && (node.Name == name || node.Label == name) {
+				named[node] = true
+			}
+		}
+	}
+	return named
+}

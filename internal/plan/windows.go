@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +23,8 @@ type Horizon func(model *project.Model) time.Time
 // Windows returns each partitioned model's windows in the range. A selector
 // with + also takes the partitions that read those, or that those read.
 func (g *Graph) Windows(horizon Horizon) ([][]partition.Window, error) {
-	down, up := reachedBy(g.Project, takesChildren), reachedBy(g.Project, takesParents)
+	p := g.Project
+	down, up := reachedBy(p, p.Selectors.TakingChildren()), reachedBy(p, p.Selectors.TakingParents())
 	windows := make([][]partition.Window, len(g.Models))
 	for i, model := range g.Models {
 		if model.Partitioned == nil {
@@ -40,7 +40,7 @@ func (g *Graph) Windows(horizon Horizon) ([][]partition.Window, error) {
 		// A source or an unpartitioned model has no steps, but `clicks+` still says that its range changed.
 		asked := partition.Window{Start: windows[i][0].Start, End: windows[i][len(windows[i])-1].End}
 		for node, margin := range model.Partitioned.Reads {
-			if down[node] && !g.Project.IsPartitioned(node) {
+			if down[node] && !p.IsPartitioned(node) {
 				readers := []partition.Window{model.Partitioned.Widen(asked, margin.Reversed())}
 				windows[i], _ = model.Partitioned.Extend(windows[i], readers, g.horizonOf(model, horizon))
 			}
@@ -98,39 +98,11 @@ func (g *Graph) horizonOf(model *project.Model, horizon Horizon) time.Time {
 	return latest.End
 }
 
-var (
-	takesChildren = regexp.MustCompile(`^@|\+\d*(,|$)`)
-	takesParents  = regexp.MustCompile(`(^|,)(@|\d*\+)`)
-)
-
-// reachedBy returns the nodes of the selectors that have a graph operator.
-func reachedBy(p *project.Project, operator *regexp.Regexp) manifest.Selection {
-	var terms []string
-	for term := range strings.FieldsSeq(strings.Join(p.Selectors(), " ")) {
-		if operator.MatchString(term) {
-			terms = append(terms, term)
-		}
-	}
-	if len(terms) == 0 {
+// reachedBy returns the nodes that some of the project's selectors take.
+func reachedBy(p *project.Project, selectors manifest.Selectors) manifest.Selection {
+	if len(selectors) == 0 {
 		return nil
 	}
-	nodes, _ := p.Select(terms, nil) // Open has already checked them
+	nodes, _ := p.Select(selectors, nil) // Open has already checked them
 	return nodes
-}
-
-var namesOneModel = regexp.MustCompile(`^(?:@|\d*\+)?([\pL\pN_.]+)(?:\+\d*)?$`)
-
-// roots returns the nodes that a selector names, as opposed to those that a tag, a glob or a + takes in.
-func roots(p *project.Project) manifest.Selection {
-	roots := manifest.Selection{}
-	for term := range strings.FieldsSeq(strings.Join(p.Selectors(), " ")) {
-		if name := namesOneModel.FindStringSubmatch(term); name != nil {
-			for _, node := range p.Nodes {
-				if node.Kind == "model" && (node.Name == name[1] || node.Label == name[1]) {
-					roots[node] = true
-				}
-			}
-		}
-	}
-	return roots
 }

@@ -31,12 +31,14 @@ type Project struct {
 	*manifest.Project
 	Profile   *manifest.Profile // nil when there is none
 	Rewriter  *rewrite.Rewriter
+	Selectors manifest.Selectors // those of --select
 	Selection manifest.Selection
 	// Partitioned holds every partitioned model, selected or not.
 	Partitioned []*manifest.Partitioned
 	Now         time.Time
 
 	options     Options
+	excluded    manifest.Selectors
 	folders     map[*manifest.Node]string
 	customWrite *manifest.Macro // a macro of the project's that changes how dbt writes
 	columns     sync.Map        // a table's name to its columns, as its model's SQL gives them
@@ -62,7 +64,8 @@ func Open(options Options) (*Project, error) {
 	if changes := <-stale; len(changes) > 0 {
 		return nil, &manifest.StaleError{Manifest: source.Path, Changes: changes, Command: p.Rewriter.ParseCommand(p.Rewriter.Target.Name).String()}
 	}
-	if p.Selection, err = source.Select(options.Select, options.Exclude); err != nil {
+	p.Selectors, p.excluded = manifest.ParseSelectors(options.Select...), manifest.ParseSelectors(options.Exclude...)
+	if p.Selection, err = source.Select(p.Selectors, p.excluded); err != nil {
 		return nil, err
 	}
 	p.index()
@@ -95,7 +98,7 @@ func (p *Project) Selected() ([]*Model, error) {
 			problems = append(problems, partitioned.Err)
 		}
 	}
-	if len(models) == 0 && len(p.options.Select)+len(p.options.Exclude) > 0 {
+	if len(models) == 0 && (p.HasSelectors() || p.excluded != nil) {
 		return nil, p.nothingPartitioned()
 	}
 	_ = parallel.For(len(models), func(i int) error {
@@ -111,7 +114,7 @@ func (p *Project) Selected() ([]*Model, error) {
 func (p *Project) nothingPartitioned() error {
 	const how = "a partitioned model is a microbatch, reads var('target_partition'), or has meta.dbtpart"
 	i := slices.IndexFunc(p.Nodes, func(node *manifest.Node) bool { return node.Kind == "model" && p.Selection[node] })
-	if len(p.options.Select) > 0 && i >= 0 {
+	if p.HasSelectors() && i >= 0 {
 		return fmt.Errorf("the selection holds no partitioned model (%s is not one); %s", p.Nodes[i].Label, how)
 	}
 	return errors.New("the selection holds no partitioned model; " + how)
@@ -136,10 +139,7 @@ func FromState(source *manifest.Project, profile *manifest.Profile, now time.Tim
 }
 
 // HasSelectors reports whether --select narrowed the project.
-func (p *Project) HasSelectors() bool { return len(p.options.Select) > 0 }
-
-// Selectors returns the values of --select.
-func (p *Project) Selectors() []string { return p.options.Select }
+func (p *Project) HasSelectors() bool { return p.Selectors != nil }
 
 // IsPartitioned reports whether a node is a partitioned model, selected or not.
 func (p *Project) IsPartitioned(node *manifest.Node) bool {
@@ -155,7 +155,8 @@ func (p *Project) Unpartitioned(node *manifest.Node) *Model {
 // WithRewriter returns a project of the same selection, for a manifest that was changed in memory.
 func (p *Project) WithRewriter(rewriter *rewrite.Rewriter, partitioned []*manifest.Partitioned, now time.Time) *Project {
 	changed := &Project{
-		Project: p.Project, Profile: p.Profile, Rewriter: rewriter, Selection: p.Selection, Partitioned: partitioned, Now: now, options: p.options,
+		Project: p.Project, Profile: p.Profile, Rewriter: rewriter,
+		Selectors: p.Selectors, Selection: p.Selection, Partitioned: partitioned, Now: now, options: p.options,
 	}
 	changed.options.Exclude = nil // it has had its say in Selection, and may name what a state lacks
 	changed.index()

@@ -70,8 +70,8 @@ type testSettings struct {
 func (p *Project) testSettings() *testSettings {
 	s := &p.testing
 	s.once.Do(func() {
-		if len(p.options.Exclude) > 0 {
-			s.kept, _ = p.Select(nil, p.options.Exclude) // Open has checked them
+		if p.excluded != nil {
+			s.kept, _ = p.Select(nil, p.excluded) // Open has checked them
 		}
 		for _, macro := range p.Macros.All {
 			wraps := slices.ContainsFunc([]string{"get_test_sql", "get_limit_subquery_sql", "get_limit_sql"}, func(name string) bool {

@@ -26,7 +26,7 @@ func (p *Project) Verify(all bool) ([]Verdict, error) {
 			verdicts = append(verdicts, Verdict{Node: node})
 		}
 	}
-	if len(verdicts) == 0 && !all && len(p.options.Select) > 0 {
+	if len(verdicts) == 0 && !all && p.HasSelectors() {
 		return nil, p.nothingPartitioned()
 	}
 	slices.SortStableFunc(verdicts, func(a, b Verdict) int { return cmp.Compare(a.Node.Kind, b.Node.Kind) })
