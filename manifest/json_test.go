@@ -12,7 +12,7 @@ import (
 func checkReader(t *testing.T, text []byte) {
 	t.Helper()
 	want := json.Valid(text)
-	whole, byKey := &jsonReader{data: text}, &jsonReader{data: text}
+	whole, byKey := newJSONReader(text), newJSONReader(text)
 	value, found := whole.value(), map[string]string{}
 	for key := range byKey.keys() {
 		found[key] = byKey.value().Raw
@@ -60,5 +60,23 @@ func TestJSONReaderBoundsDepth(t *testing.T) {
 		if r.valid() != want {
 			t.Errorf("at a depth of %d, valid is %v", depth, !want)
 		}
+	}
+}
+
+func TestJSONReaderCountsTheDepthOfKeys(t *testing.T) {
+	for depth, want := range map[int]bool{maxJSONDepth - 1: true, maxJSONDepth: false} {
+		r := newJSONReader([]byte(`{"a": ` + strings.Repeat("[", depth) + strings.Repeat("]", depth) + "}"))
+		for range r.keys() {
+			r.skip()
+		}
+		if r.valid() != want {
+			t.Errorf("at a depth of %d under a key, valid is %v", depth, !want)
+		}
+	}
+}
+
+func TestJSONReaderTakesWhatPythonDoes(t *testing.T) {
+	for _, text := range []string{`{"a": 1, "a": 2}`, `{"\ud800": "\udc00 \ud800x"}`, "{\"\xff\": \"\xc3\"}", `["` + strings.Repeat("[{", maxJSONDepth) + `"]`} {
+		checkReader(t, []byte(text))
 	}
 }

@@ -53,7 +53,7 @@ func readNode(id string, r *jsonReader) *Node {
 
 func (n *Node) read(r *jsonReader) {
 	for key := range r.keys() {
-		raw := r.spanOf(r.skip)
+		raw := r.raw()
 		switch key {
 		case "resource_type":
 			n.Kind = gjson.Parse(raw).Str
@@ -126,7 +126,7 @@ func (n *Node) listFields() {
 	n.fields.list = make([]field, 0, usual)
 	r := newJSONReader(unsafe.Slice(unsafe.StringData(n.JSON.Raw), len(n.JSON.Raw)))
 	for name := range r.keys() {
-		n.fields.list = append(n.fields.list, field{name, r.spanOf(r.skip)})
+		n.fields.list = append(n.fields.list, field{name, r.raw()})
 	}
 }
 
