@@ -34,7 +34,7 @@ group by 1`
 
 func benchmarkProject(t testing.TB) (*Template, Globals) {
 	t.Helper()
-	vars, _ := Literal(`{'target_partition': '2024-12-01T03:00', 'schema': 'raw'}`)
+	vars, _ := literalOf(`{'target_partition': '2024-12-01T03:00', 'schema': 'raw'}`)
 	globals, macros := mapGlobals{"vars": vars}, mustParse(t, benchmarkMacros, dbtOptions)
 	for _, name := range []string{"surrogate_key", "hour", "partition_filter"} {
 		globals[name] = macros.Macro(name, globals)

@@ -61,12 +61,12 @@ func FuzzLiteral(f *testing.F) {
 	f.Add(exampleGlobals)
 	f.Add(`(-1.5e3, 0x1f, 'a\n' "b", [None, True],)`)
 	f.Fuzz(func(t *testing.T, text string) {
-		v, ok := Literal(text)
+		v, ok := literalOf(text)
 		if !ok {
 			return
 		}
 		written, err := Repr(v)
-		if again, ok := Literal(written); ok && err == nil {
+		if again, ok := literalOf(written); ok && err == nil {
 			if equal, err := Equal(v, again); !equal {
 				t.Errorf("%q changes on its way through %q: %v", text, written, err)
 			}

@@ -75,7 +75,7 @@ const exampleGlobals = `{'n': 3, 's': 'Hello, wide World', 'l': [3, 1, 2], 'd': 
 	'rows': [{'k': 'b', 'v': 2}, {'k': 'A', 'v': 1}, {'k': 'a', 'v': 3}, {'v': 1}], 'one': {1}, 'st': {'x', 'y', 'z'}}`
 
 func newExampleGlobals() mapGlobals {
-	literal, _ := Literal(exampleGlobals)
+	literal, _ := literalOf(exampleGlobals)
 	globals := mapGlobals{}
 	for name, v := range literal.(*Dict).All() {
 		globals[string(name.(Str))] = v
@@ -97,4 +97,10 @@ func (e example) run() (string, error) {
 		return "", err
 	}
 	return Repr(v)
+}
+
+// literalOf reports false for text that is not a Python literal.
+func literalOf(text string) (Value, bool) {
+	v, err := parseLiteral(text)
+	return v, err == nil
 }

@@ -181,7 +181,7 @@ func TestAttributeNames(t *testing.T) {
 }
 
 func TestDeepCopy(t *testing.T) {
-	original, _ := Literal(`{'a': ([1],), 's': {1}}`)
+	original, _ := literalOf(`{'a': ([1],), 's': {1}}`)
 	original.(*Dict).SetStr("me", original)
 	got, err := render(`{% do copy.a[0].append(2), copy.s.add(2) %}{{ original.a }} {{ original.s }} {{ copy.me.a }}`,
 		mapGlobals{"original": original, "copy": DeepCopy(original)})
@@ -191,7 +191,7 @@ func TestDeepCopy(t *testing.T) {
 }
 
 func TestDumpJSON(t *testing.T) {
-	v, _ := Literal(`{'b': ['<é', None], 'a': {1: 1e999}}`)
+	v, _ := literalOf(`{'b': ['<é', None], 'a': {1: 1e999}}`)
 	for sorted, want := range map[bool]string{
 		false: `{"b": ["<\u00e9", null], "a": {"1": Infinity}}`,
 		true:  `{"a": {"1": Infinity}, "b": ["<\u00e9", null]}`,

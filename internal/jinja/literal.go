@@ -5,13 +5,6 @@ import (
 	"unicode/utf8"
 )
 
-// Literal is Python's ast.literal_eval for None, booleans, ints, floats, plain
-// strings, lists, tuples, dicts and sets. It reports false for anything else.
-func Literal(text string) (Value, bool) {
-	v, err := parseLiteral(text)
-	return v, err == nil
-}
-
 // kindNotLiteral marks text that Python certainly refuses too.
 const kindNotLiteral = "SyntaxError"
 
@@ -26,6 +19,8 @@ type literalParser struct {
 	th    Thread
 }
 
+// parseLiteral is Python's ast.literal_eval for None, booleans, ints, floats, plain
+// strings, lists, tuples, dicts and sets.
 func parseLiteral(text string) (Value, error) {
 	if !utf8.ValidString(text) {
 		return nil, errRareLiteral

@@ -145,7 +145,7 @@ func TestLargeGraphFitsTheBudget(t *testing.T) {
 	const size = 20000
 	nodes := NewDict()
 	for i := range size {
-		node, _ := Literal(fmt.Sprintf(`{'name': 'm%05d', 'resource_type': 'model', 'tags': ['a', 'b'], 'depends_on': {'nodes': ['m%05d']}}`, i, i/2))
+		node, _ := literalOf(fmt.Sprintf(`{'name': 'm%05d', 'resource_type': 'model', 'tags': ['a', 'b'], 'depends_on': {'nodes': ['m%05d']}}`, i, i/2))
 		nodes.SetStr(fmt.Sprintf("m%05d", i), node)
 	}
 	got, err := render(`

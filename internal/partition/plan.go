@@ -83,11 +83,6 @@ type planner struct {
 	offsets []int // model i has steps[offsets[i]:offsets[i+1]]
 }
 
-// NewPlan orders the partitions of r along the models' dependencies.
-func NewPlan(models []Model, r Range) (*Plan, error) {
-	return NewPlanOf(models, func(model int) ([]Window, error) { return models[model].Windows(r) })
-}
-
 // Windows returns the partitions of a Partitioned model in r.
 func (m Model) Windows(r Range) ([]Window, error) {
 	span, err := m.Schedule.Span(r)
@@ -102,8 +97,8 @@ func (m Model) Windows(r Range) ([]Window, error) {
 	return windows, nil
 }
 
-// NewPlanOf is NewPlan for any ascending windows of each Partitioned model.
-func NewPlanOf(models []Model, windowsOf func(model int) ([]Window, error)) (*Plan, error) {
+// NewPlan orders the ascending windows of each Partitioned model along the models' dependencies.
+func NewPlan(models []Model, windowsOf func(model int) ([]Window, error)) (*Plan, error) {
 	p := planner{models: models, readers: make([][]int, len(models))}
 	for i, model := range models {
 		for _, input := range model.Inputs {

@@ -56,7 +56,7 @@ func TestPlansKeepEveryOrderThatMatters(t *testing.T) {
 		models := randomModels(random, Partitioned, Partitioned, Partitioned, Role(trial%3))
 		start := time.Date(2023, 12, 30, random.IntN(48), 0, 0, 0, time.UTC)
 		r := Range{Start: &Moment{Time: start}, End: &Moment{Time: start.Add(time.Duration(1+random.IntN(40)) * time.Hour)}}
-		plan, err := NewPlan(models, r)
+		plan, err := planRange(models, r)
 		if err != nil {
 			if Role(trial%3) != RebuiltEach || !strings.Contains(err.Error(), "holds one partition at a time") {
 				t.Fatalf("%+v: %v", models, err)
@@ -132,7 +132,7 @@ func TestADayRunsAsSoonAsItsHoursHave(t *testing.T) {
 		{Name: "hourly", Schedule: Schedule{Calendar: Calendar{Grain: Hour}}, Order: Concurrent},
 		{Name: "daily", Schedule: Schedule{Calendar: Calendar{Grain: Day}}, Order: Concurrent, Inputs: []Input{{Model: 0}}},
 	}
-	plan, err := NewPlan(models, Range{Start: moment(t, "2022-12-16T22"), End: moment(t, "2022-12-17T02")})
+	plan, err := planRange(models, Range{Start: moment(t, "2022-12-16T22"), End: moment(t, "2022-12-17T02")})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -143,4 +143,8 @@ func TestADayRunsAsSoonAsItsHoursHave(t *testing.T) {
 	if want := "[2022-12-16T22[] 2022-12-16T23[] 2022-12-16[0 1] 2022-12-17T00[] 2022-12-17T01[] 2022-12-17[3 4]]"; fmt.Sprint(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+}
+
+func planRange(models []Model, r Range) (*Plan, error) {
+	return NewPlan(models, func(model int) ([]Window, error) { return models[model].Windows(r) })
 }

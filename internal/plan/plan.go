@@ -27,7 +27,7 @@ func New(p *project.Project, span partition.Range) (*Plan, error) {
 
 // Plan orders the given ascending windows of each partitioned model.
 func (g *Graph) Plan(windows [][]partition.Window) (*Plan, error) {
-	steps, err := partition.NewPlanOf(g.Planned, func(i int) ([]partition.Window, error) { return windows[i], nil })
+	steps, err := partition.NewPlan(g.Planned, func(i int) ([]partition.Window, error) { return windows[i], nil })
 	return &Plan{steps, g}, err
 }
 

@@ -9,11 +9,6 @@ import (
 	"github.com/dbtpart/dbtpart/internal/jinja"
 )
 
-// Strftime formats t as Python formats an aware datetime in t's zone.
-func Strftime(t time.Time, format string) (string, error) {
-	return moment{wall: wallOf(t), zone: timezoneOf(t), kind: datetimeKind}.strftime(format)
-}
-
 func strftime(th *jinja.Thread, m moment, args jinja.Args) (jinja.Value, error) {
 	bound, err := args.Bind("strftime", "format")
 	if err != nil {

@@ -169,15 +169,16 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestGoValues(t *testing.T) {
-	at, err := Strptime("2024-01-02T03:04+0530", "%Y-%m-%dT%H:%M%z")
+	parsed, err := parseTime("2024-01-02T03:04+0530", "%Y-%m-%dT%H:%M%z")
 	if err != nil {
 		t.Fatal(err)
 	}
+	at := parsed.instant().asTime().In(time.FixedZone("", int(parsed.zone.offset/second)))
 	got, _ := jinja.Repr(jinja.Tuple{UTCDateTime(at), NaiveDateTime(at), Date(at)})
 	if want := "(datetime.datetime(2024, 1, 1, 21, 34, tzinfo=<UTC>), datetime.datetime(2024, 1, 2, 3, 4), datetime.date(2024, 1, 2))"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if got, err := Strftime(at, "%F %-H %z"); got != "2024-01-02 3 +0530" || err != nil {
+	if got, err := parsed.strftime("%F %-H %z"); got != "2024-01-02 3 +0530" || err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
@@ -187,8 +188,8 @@ func FuzzTexts(f *testing.F) {
 	f.Add(`(?P<a>[\w-]+)\1{2,}`, `\g<a>\101`)
 	f.Fuzz(func(t *testing.T, format, text string) {
 		th, texts := jinja.NewThread(nil), []jinja.Value{jinja.Str(format), jinja.Str(text), jinja.Str(text)}
-		_, parseErr := Strptime(text, format)
-		_, formatErr := Strftime(clock().Now(), format)
+		_, parseErr := parseTime(text, format)
+		_, formatErr := moment{wall: wallOf(clock().Now()), zone: timezoneOf(clock().Now()), kind: datetimeKind}.strftime(format)
 		_, isoErr := datetimeKind.fromisoformat(th, jinja.Args{Positional: texts[2:]})
 		_, subErr := th.Call(reModule.members["sub"], jinja.Args{Positional: texts})
 		for _, err := range []error{parseErr, formatErr, isoErr, subErr} {

@@ -2,24 +2,11 @@ package pymodules
 
 import (
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
 )
-
-// Strptime parses text as Python's datetime.strptime does. Text without an offset is read as UTC.
-func Strptime(text, format string) (time.Time, error) {
-	m, err := parseTime(text, format)
-	if err != nil {
-		return time.Time{}, err
-	}
-	if m.zone == nil || m.zone.offset == 0 {
-		return m.wall.asTime(), nil
-	}
-	return m.instant().asTime().In(time.FixedZone("", int(m.zone.offset/second))), nil
-}
 
 func strptime(th *jinja.Thread, args jinja.Args) (jinja.Value, error) {
 	bound, err := bindPositional(args, "strptime", "text", "format")
