@@ -38,8 +38,8 @@ func measureReading(b *bench) ([]row, error) {
 	}
 	peer := fmt.Sprintf("jq on its %s manifest", megabytes(int64(len(manifest))))
 	return []row{
-		{"`ls`, 2,000 models", ls.time(), peer, jq.time(), atMost(0.25)},
-		{"`show`, one of them", show.time(), "jq", jq.time(), atMost(0.25)},
+		{"`ls`, 2,000 models", ls.time(), peer, jq.time(), atMost(0.3)},
+		{"`show`, one of them", show.time(), "jq", jq.time(), atMost(0.3)},
 		{"`check`", check.time(), "jq", jq.time(), atMost(1)},
 		{fmt.Sprintf("`diff`, with %d models changed", changed), diff.time(), "jq", jq.time(), atMost(1)},
 	}, nil

@@ -36,7 +36,6 @@ func readAtMost(path string, limit int64) ([]byte, error) {
 		return nil, tooLarge()
 	}
 	data := make([]byte, info.Size())
-	preferHugePages(data)
 	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

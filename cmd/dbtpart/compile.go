@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -54,10 +53,12 @@ func compile(c *cli.Context) (err error) {
 	if out := c.String("out"); out != "" && project.Settings.Parses(out) {
 		return fmt.Errorf("--out %s is inside or above a folder that dbt parses; name a folder of its own, such as target/dbtpart", out)
 	}
-	// From here on, nearly all that is allocated is garbage at once. The ballast is never
-	// touched, so it takes no memory; it keeps a small heap from being collected after every few files.
-	debug.SetGCPercent(50)
-	defer runtime.KeepAlive(make([]byte, 32<<20))
+	// From here on, nearly all that is allocated is garbage at once. A large project is collected
+	// sooner, to bound its memory; a small one would then be collected after every few files.
+	const manyNodes = 1000
+	if len(project.Nodes) > manyNodes {
+		debug.SetGCPercent(100)
+	}
 	planned, err := plan.New(project, span)
 	if err != nil {
 		return err
