@@ -35,7 +35,7 @@ func measureBackfill(b *bench) ([]row, error) {
 	} {
 		script, err := statementsOf(p, model.name)
 		if err == nil {
-			err = p.prove(model.name)
+			err = p.selfCheck(model.name)
 		}
 		if err != nil {
 			return rows, err
@@ -93,7 +93,7 @@ func measureLargePartitions(b *bench) ([]row, error) {
 	const count = 24
 	p, err := b.events(count, 500_000)
 	if err == nil {
-		err = p.prove("by_batch")
+		err = p.selfCheck("by_batch")
 	}
 	if err != nil {
 		return nil, err

@@ -47,8 +47,8 @@ func (p *dbtProject) filling(name, model string, hours int, c command) *side {
 	}
 }
 
-// prove has dbtpart check a model's SQL against dbt's, which it does once for each manifest.
-func (p *dbtProject) prove(model string) error {
+// selfCheck has dbtpart check a model's SQL against dbt's, which it does once for each manifest.
+func (p *dbtProject) selfCheck(model string) error {
 	_, err := p.bench.execute(p.dbtpart("run", "--select", model, "--partition", hour(0)))
 	return err
 }

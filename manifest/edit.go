@@ -7,9 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Unbuilt makes the project what `dbt parse` alone would have left: it forgets the
+// ForgetCompile makes the project what `dbt parse` alone would have left: it forgets the
 // compiled SQL and the invocation's ID. The catalog may be nil. It is not safe for concurrent use.
-func (p *Project) Unbuilt(catalog func() *Catalog) {
+func (p *Project) ForgetCompile(catalog func() *Catalog) {
 	for _, node := range p.Nodes {
 		node.compiledCode = gjson.Result{}
 	}

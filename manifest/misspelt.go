@@ -74,11 +74,11 @@ func (s *Spelling) refuseMisspeltInputs(model *Partitioned) error {
 		}
 		read := inputsOf(s.project.Reaches.ThroughViews(model.Node, model.Reach)...)
 		i := slices.IndexFunc(read, func(in input) bool { return !slices.Contains(declared, in) && isNearMiss(in.name, unread.name) })
-		if i < 0 || s.mayBeFedBy(model, unread) {
+		if i < 0 || s.mayRead(model, unread) {
 			continue
 		}
 		// A shared block also holds the vars of other models.
-		if block := model.Meta(); (isShared(block) || !block.Get(unread.key).Exists()) && s.quotes(unread.name) {
+		if block := model.Meta(); (isShared(block) || !block.Get(unread.key).Exists()) && s.isQuoted(unread.name) {
 			continue
 		}
 		meant := read[i].name
@@ -90,8 +90,8 @@ func (s *Spelling) refuseMisspeltInputs(model *Partitioned) error {
 	return nil
 }
 
-// mayBeFedBy reports whether a model, anything upstream of it or a hook of the project may read an input.
-func (s *Spelling) mayBeFedBy(model *Partitioned, in input) bool {
+// mayRead reports whether a model, anything upstream of it or a hook of the project may read an input.
+func (s *Spelling) mayRead(model *Partitioned, in input) bool {
 	hooks := slices.DeleteFunc(slices.Clone(s.project.Nodes), func(node *Node) bool { return node.Kind != "operation" })
 	return slices.ContainsFunc(slices.Concat([]*Node{model.Node}, Ancestors(model.Node), hooks), func(node *Node) bool {
 		reach := s.project.Reaches.Of(node)
@@ -126,7 +126,7 @@ func (s *Spelling) RefuseMisspeltVars(models []*Partitioned) error {
 		if i < 0 || slices.Contains(names, key) || at(s.project.UserVars, names[i]) != nil {
 			continue
 		}
-		if preset, _ := s.project.Vars.Lookup(s.project.ProjectName, key); preset != nil || s.quotes(key) {
+		if preset, _ := s.project.Vars.Lookup(s.project.ProjectName, key); preset != nil || s.isQuoted(key) {
 			continue
 		}
 		if joined >= 0 {
@@ -137,8 +137,8 @@ func (s *Spelling) RefuseMisspeltVars(models []*Partitioned) error {
 	return nil
 }
 
-// quotes reports whether a name stands in quotes, other than as a key, anywhere in the project's Jinja.
-func (s *Spelling) quotes(name string) bool {
+// isQuoted reports whether a name stands in quotes, other than as a key, anywhere in the project's Jinja.
+func (s *Spelling) isQuoted(name string) bool {
 	const quote = `(?:'|\\+")` // as JSON spells them
 	quoted := regexp.MustCompile(quote + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + quote + `\s*[^:\s]`)
 	has := func(json string) bool { return strings.Contains(json, name) && quoted.MatchString(json) }

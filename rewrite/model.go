@@ -31,13 +31,13 @@ type Model struct {
 	rewriter *Rewriter
 	closed   error // why none of its partitions can be made without dbt
 	config   *modelConfig
-	proof    func() (*rewriteProof, error)
+	baseline func() (*rewriteBaseline, error)
 }
 
 // Prepare does the work that all of a model's partitions share.
 func (r *Rewriter) Prepare(partitioned *manifest.Partitioned) *Model {
 	m := &Model{Partitioned: partitioned, rewriter: r, Check: r.SelfCheck(partitioned.Node)}
-	m.proof = sync.OnceValues(m.proveRewritable)
+	m.baseline = sync.OnceValues(m.makeBaseline)
 	m.closed = r.refuse(m)
 	if m.closed == nil {
 		m.config, m.closed = r.prepareConfig(partitioned)

@@ -13,10 +13,10 @@ import (
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
 
-// rewriteProof holds what the rewritten route needs: dbt's SQL, and a twin of
+// rewriteBaseline holds what the rewritten route needs: dbt's SQL, and a twin of
 // it that we evaluated with made-up columns. An edit is made to dbt's SQL only
 // if the same edit turns the twin into the twin of the partition.
-type rewriteProof struct {
+type rewriteBaseline struct {
 	compiled, twin string
 	tables         *madeUpTables
 	asked          []string // the relations that the twin asked about
@@ -54,7 +54,7 @@ func (t madeUpTables) noting(names *[]string) *madeUpTables {
 	return &t
 }
 
-func (m *Model) proveRewritable() (*rewriteProof, error) {
+func (m *Model) makeBaseline() (*rewriteBaseline, error) {
 	r := m.rewriter
 	compiled, ok := m.CompiledCode()
 	switch {
@@ -73,27 +73,27 @@ func (m *Model) proveRewritable() (*rewriteProof, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its compiled SQL cannot be read: %w", err)
 	}
-	proof := &rewriteProof{compiled: compiled, tables: m.makeUpTables(tokens), recorded: r.recordedInputs()}
-	if proof.twin, err = m.evaluateTwin(proof.recorded, proof.tables.noting(&proof.asked)); err != nil {
+	baseline := &rewriteBaseline{compiled: compiled, tables: m.makeUpTables(tokens), recorded: r.recordedInputs()}
+	if baseline.twin, err = m.evaluateTwin(baseline.recorded, baseline.tables.noting(&baseline.asked)); err != nil {
 		return nil, err
 	}
-	for _, name := range proof.asked {
+	for _, name := range baseline.asked {
 		// A source that was missing is missing still; a model may have been built since.
 		isSource := slices.ContainsFunc(m.Parents, func(parent *manifest.Node) bool {
 			return parent.Kind == "source" && name == strings.Join(r.Engine.Relation(parent).Path[:], ".")
 		})
-		if !isSource && m.compiledWithout(name, proof) {
+		if !isSource && m.compiledWithout(name, baseline) {
 			return nil, fmt.Errorf("%s did not exist when dbt compiled it; build that, then run `dbt compile`", strings.Trim(name, "."))
 		}
 	}
-	if proof.inCompiled, err = m.mentions(compiled); err != nil {
+	if baseline.inCompiled, err = m.mentions(compiled); err != nil {
 		return nil, err
 	}
-	proof.inTwin, err = m.mentions(proof.twin)
-	if err == nil && !slices.EqualFunc(proof.inCompiled, proof.inTwin, func(a, b mention) bool { return a.parent == b.parent }) {
+	baseline.inTwin, err = m.mentions(baseline.twin)
+	if err == nil && !slices.EqualFunc(baseline.inCompiled, baseline.inTwin, func(a, b mention) bool { return a.parent == b.parent }) {
 		err = errors.New("how often it names a filtered table depends on the answers")
 	}
-	return proof, err
+	return baseline, err
 }
 
 // makeUpTables takes every name in dbt's SQL as a column, so that a branch on a column's name is tried.
@@ -129,14 +129,14 @@ func (m *Model) evaluateTwin(in *dbtcontext.Inputs, tables *madeUpTables) (strin
 
 // compiledWithout looks for signs that a relation was missing when dbt compiled:
 // its SQL is what we get then, or has a line that we get only then.
-func (m *Model) compiledWithout(relation string, proof *rewriteProof) bool {
-	tables := *proof.tables
+func (m *Model) compiledWithout(relation string, baseline *rewriteBaseline) bool {
+	tables := *baseline.tables
 	tables.missing = relation
-	without, err := m.evaluateTwin(proof.recorded, &tables)
-	if err != nil || without == proof.twin {
+	without, err := m.evaluateTwin(baseline.recorded, &tables)
+	if err != nil || without == baseline.twin {
 		return false
 	}
-	if without == proof.compiled {
+	if without == baseline.compiled {
 		return true
 	}
 	lines := func(sql string) map[string]bool {
@@ -146,7 +146,7 @@ func (m *Model) compiledWithout(relation string, proof *rewriteProof) bool {
 		}
 		return set
 	}
-	with, compiled := lines(proof.twin), lines(proof.compiled)
+	with, compiled := lines(baseline.twin), lines(baseline.compiled)
 	for line := range lines(without) {
 		if !with[line] && compiled[line] {
 			return true
@@ -195,39 +195,39 @@ func (m *Model) mentions(sql string) ([]mention, error) {
 
 // rewritten edits dbt's compiled SQL into that of the partition that in describes.
 func (m *Model) rewritten(in *dbtcontext.Inputs) (string, error) {
-	proof, err := m.proof()
+	baseline, err := m.baseline()
 	if err != nil {
 		return "", err
 	}
 	var asked []string
-	wanted, err := m.evaluateTwin(in, proof.tables.noting(&asked))
+	wanted, err := m.evaluateTwin(in, baseline.tables.noting(&asked))
 	if err != nil {
 		return "", err
 	}
-	if !slices.Equal(asked, proof.asked) {
+	if !slices.Equal(asked, baseline.asked) {
 		return "", errors.New("which relations it asks about depends on the partition")
 	}
-	values, err := m.changedVars(proof, in)
+	values, err := m.changedVars(baseline, in)
 	if err != nil {
 		return "", err
 	}
-	if m.edit(proof.twin, proof.inTwin, values, in.Batch) != wanted {
+	if m.edit(baseline.twin, baseline.inTwin, values, in.Batch) != wanted {
 		return "", errors.New("the partition changes more of its SQL than the upstream filters and the var's own text")
 	}
-	return m.edit(proof.compiled, proof.inCompiled, values, in.Batch), nil
+	return m.edit(baseline.compiled, baseline.inCompiled, values, in.Batch), nil
 }
 
 // changedVars returns a replacer of the vars' recorded text by the partition's.
-func (m *Model) changedVars(proof *rewriteProof, in *dbtcontext.Inputs) (*strings.Replacer, error) {
+func (m *Model) changedVars(baseline *rewriteBaseline, in *dbtcontext.Inputs) (*strings.Replacer, error) {
 	var pairs []string
 	for _, name := range m.Reach.Vars {
 		fromProject, _ := m.rewriter.Project.Vars.Lookup(m.Package, name)
-		before, _ := jinja.ToStr(cmp.Or(proof.recorded.Var(name), fromProject, jinja.None))
+		before, _ := jinja.ToStr(cmp.Or(baseline.recorded.Var(name), fromProject, jinja.None))
 		after, _ := jinja.ToStr(cmp.Or(in.Var(name), fromProject, jinja.None))
 		if before == after {
 			continue
 		}
-		if before == "" || strings.Count(proof.compiled, before) != strings.Count(proof.twin, before) {
+		if before == "" || strings.Count(baseline.compiled, before) != strings.Count(baseline.twin, before) {
 			return nil, fmt.Errorf("how often the var %s stands in its SQL depends on the answers", name)
 		}
 		pairs = append(pairs, before, after)

@@ -71,9 +71,9 @@ func Run(opened *project.Project) (*Report, error) {
 		partitioned[m.Node] = m
 	}
 	places := opened.Places()
-	subjects := make([]*subject, len(models))
+	subjects := make([]*checkedModel, len(models))
 	_ = parallel.For(len(models), func(i int) error {
-		subjects[i] = &subject{Model: models[i], project: opened, places: places, partitioned: partitioned}
+		subjects[i] = &checkedModel{Model: models[i], project: opened, places: places, partitioned: partitioned}
 		subjects[i].check()
 		return nil
 	})
@@ -88,8 +88,8 @@ func Run(opened *project.Project) (*Report, error) {
 	return report, errors.Join(problems...)
 }
 
-// subject is a model that is being checked.
-type subject struct {
+// checkedModel is a model that is being checked.
+type checkedModel struct {
 	*project.Model
 	project     *project.Project
 	places      *manifest.Places
@@ -100,7 +100,7 @@ type subject struct {
 	problems []error
 }
 
-func (s *subject) check() {
+func (s *checkedModel) check() {
 	s.ignored = s.ignoredBy(s.Node)
 	if s.Partitioned.Err != nil {
 		s.reportError(s.Partitioned.Err, s.places.Config(s.Node, "meta", "incremental_strategy"))
@@ -120,7 +120,7 @@ func (s *subject) check() {
 }
 
 // ignoredBy reads meta.dbtpart.ignore.
-func (s *subject) ignoredBy(node *manifest.Node) (rules []Rule) {
+func (s *checkedModel) ignoredBy(node *manifest.Node) (rules []Rule) {
 	for _, name := range manifest.Strings(node.Meta().Get("ignore")) {
 		rules = append(rules, Rule(name))
 		if !slices.Contains(Rules, Rule(name)) {
@@ -135,7 +135,7 @@ func (s *subject) ignoredBy(node *manifest.Node) (rules []Rule) {
 	return rules
 }
 
-func (s *subject) report(rule Rule, place manifest.Place, message, fix string) {
+func (s *checkedModel) report(rule Rule, place manifest.Place, message, fix string) {
 	finding := Finding{filepath.ToSlash(place.File), place.Line, rule, s.Label, manifest.Scrub(message), manifest.Scrub(fix)}
 	if !slices.Contains(s.ignored, rule) && !slices.Contains(s.findings, finding) {
 		s.findings = append(s.findings, finding)

@@ -74,7 +74,7 @@ func (q *query) clockFilters(columns []string, isClock func(int) bool) (found []
 }
 
 // checkClock reports a partition whose rows hang on when it is built.
-func (s *subject) checkClock(sql *modelSQL) {
+func (s *checkedModel) checkClock(sql *modelSQL) {
 	columns := []string{strings.ToLower(s.Partitioned.Column)}
 	// A time column keeps its name through the models that hand it on.
 	for _, ancestor := range manifest.Ancestors(s.Node) {
@@ -113,7 +113,7 @@ func (s *subject) checkClock(sql *modelSQL) {
 }
 
 // placeOfClock finds a clock that reaches a filter through a variable or a macro, and so not in a stamp.
-func (s *subject) placeOfClock() manifest.Place {
+func (s *checkedModel) placeOfClock() manifest.Place {
 	return s.placeOf(func(source string) int {
 		for _, match := range clockInSource.FindAllStringIndex(source, -1) {
 			if line, _, _ := strings.Cut(source[match[0]:], "\n"); !strings.Contains(strings.ToLower(line), " as ") || strings.Contains(line, " as date") {
@@ -125,7 +125,7 @@ func (s *subject) placeOfClock() manifest.Place {
 }
 
 // jinjaClockWords returns the tokens that Jinja made from the clock.
-func (s *subject) jinjaClockWords(sql *modelSQL) map[string]bool {
+func (s *checkedModel) jinjaClockWords(sql *modelSQL) map[string]bool {
 	r := s.project.Rewriter
 	now, trace, err := r.Replay(s.Partitioned, sql.windows[0].Start, s.project.Now, true)
 	if err != nil || !trace.Clock {

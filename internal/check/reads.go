@@ -12,7 +12,7 @@ import (
 )
 
 // checkVaries reports a model that does the same in every partition, and returns false for one.
-func (s *subject) checkVaries(sql *modelSQL) bool {
+func (s *checkedModel) checkVaries(sql *modelSQL) bool {
 	p := s.Partitioned
 	varies := !p.Microbatch || p.Reach.Batch || s.project.Rewriter.ReadsPartition(p.Reach) ||
 		slices.ContainsFunc(s.Parents, func(parent *manifest.Node) bool { return parent.EventTime() != "" })
@@ -45,7 +45,7 @@ func (s *subject) checkVaries(sql *modelSQL) bool {
 }
 
 // inputVaries reports whether a node reads a view or table that is built anew from the var for each partition.
-func (s *subject) inputVaries(node *manifest.Node, seen manifest.Selection) bool {
+func (s *checkedModel) inputVaries(node *manifest.Node, seen manifest.Selection) bool {
 	return slices.ContainsFunc(node.Parents, func(parent *manifest.Node) bool {
 		if seen[parent] || parent.Kind != "model" || s.partitioned[parent] != nil {
 			return false
@@ -57,7 +57,7 @@ func (s *subject) inputVaries(node *manifest.Node, seen manifest.Selection) bool
 
 // checkParents reports each partitioned table that no condition narrows in time.
 // One without a partition column may be a dimension that each run merges into.
-func (s *subject) checkParents(sql *modelSQL) {
+func (s *checkedModel) checkParents(sql *modelSQL) {
 	var seen []*manifest.Node
 	for _, reader := range s.inlined() {
 		for _, node := range reader.Parents {
@@ -87,7 +87,7 @@ func (s *subject) checkParents(sql *modelSQL) {
 	}
 }
 
-func (s *subject) narrowingFix(parent *manifest.Partitioned, reader *manifest.Node) string {
+func (s *checkedModel) narrowingFix(parent *manifest.Partitioned, reader *manifest.Node) string {
 	column := parent.Column
 	switch {
 	case !s.Partitioned.Microbatch:
@@ -208,7 +208,7 @@ var afterTable = strings.Fields(`where join inner left right full cross natural 
 const filterAlias = "_dbt_et_filter_subq_"
 
 // checkAliases reports a second alias on a subquery to which dbt gives one.
-func (s *subject) checkAliases(sql *modelSQL) {
+func (s *checkedModel) checkAliases(sql *modelSQL) {
 	aliased := func(q *query, parent *manifest.Node) (found []int) {
 		identifier := s.project.Rewriter.Engine.Ref(parent, nil).Path[2]
 		for i, token := range q.tokens {

@@ -29,7 +29,7 @@ type modelSQL struct {
 	loadsHistory bool
 }
 
-func (s *subject) readSQL() *modelSQL {
+func (s *checkedModel) readSQL() *modelSQL {
 	sql := &modelSQL{}
 	for i, at := range trials {
 		sql.windows[i] = s.Partitioned.At(time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), 0, 0, 0, s.Partitioned.Location()))
@@ -49,7 +49,7 @@ func (s *subject) readSQL() *modelSQL {
 	return sql
 }
 
-func (s *subject) compile(request project.Request) *project.SQL {
+func (s *checkedModel) compile(request project.Request) *project.SQL {
 	sql, err := s.Compile(request)
 	// checkWrite reports what is wrong with the config, on any route.
 	if err != nil && sql.Select == "" {
@@ -68,7 +68,7 @@ type query struct {
 	varying map[string]bool
 }
 
-func (s *subject) parse(sql string) *query {
+func (s *checkedModel) parse(sql string) *query {
 	q := &query{dialect: s.project.Rewriter.Dialect}
 	open := -1
 	// What comes before a fault can still be checked, and the warehouse reports the fault.
@@ -157,7 +157,7 @@ var (
 
 // sketch turns a node's source into SQL without evaluating it: every branch is taken, and only ref() and source()
 // are filled in. It is for models that only dbt can compile, and to find the line of a finding: origin maps a token to its offset in the source.
-func (s *subject) sketch(node *manifest.Node) (q *query, origin func(token int) int) {
+func (s *checkedModel) sketch(node *manifest.Node) (q *query, origin func(token int) int) {
 	source, _ := node.RawCode()
 	source = manifest.WithoutComments(source)
 	var sql strings.Builder
@@ -195,7 +195,7 @@ func (s *subject) sketch(node *manifest.Node) (q *query, origin func(token int) 
 	}
 }
 
-func (s *subject) sketchTag(node *manifest.Node, tag string) string {
+func (s *checkedModel) sketchTag(node *manifest.Node, tag string) string {
 	if !strings.HasPrefix(tag, "{{") || strings.HasPrefix(strings.TrimLeft(tag, "{-+ \t\r\n"), "config") {
 		return " "
 	}
@@ -240,7 +240,7 @@ func mentionsOf(parent *manifest.Node, source string) (offsets []int) {
 }
 
 // placeOf returns the first place that find gives in the model, its ephemeral parents or its macros.
-func (s *subject) placeOf(find func(source string) int) manifest.Place {
+func (s *checkedModel) placeOf(find func(source string) int) manifest.Place {
 	for _, node := range s.inlined() {
 		source, _ := node.RawCode()
 		if at := find(manifest.WithoutComments(source)); at >= 0 {
@@ -255,12 +255,12 @@ func (s *subject) placeOf(find func(source string) int) manifest.Place {
 	return s.places.InSource(s.Node, 0)
 }
 
-func (s *subject) placeOfMention(parent *manifest.Node) manifest.Place {
+func (s *checkedModel) placeOfMention(parent *manifest.Node) manifest.Place {
 	return s.placeOf(func(source string) int { return mentionOf(parent, source) })
 }
 
 // inlined returns the model and the ephemeral models in its SQL.
-func (s *subject) inlined() []*manifest.Node {
+func (s *checkedModel) inlined() []*manifest.Node {
 	nodes := []*manifest.Node{s.Node}
 	for i := 0; i < len(nodes); i++ {
 		for _, parent := range nodes[i].Parents {

@@ -8,7 +8,7 @@ import (
 )
 
 // checkTests reports a `where` that makes a test miss the rows that a run wrote.
-func (s *subject) checkTests() {
+func (s *checkedModel) checkTests() {
 	hasWhere := func(node *manifest.Node) bool { return node.Kind == "test" && node.Config.Get("where").Str != "" }
 	if !slices.ContainsFunc(s.project.Children(s.Node), hasWhere) {
 		return

@@ -20,7 +20,7 @@ var placedError = regexp.MustCompile(`(?s)^(.+?):(\d+): \S+: (.*)`)
 
 // reportError turns an error of the form "file:line: model: cause; next step" into a finding.
 // A place that is not zero stands in for the error's own.
-func (s *subject) reportError(err error, place manifest.Place) {
+func (s *checkedModel) reportError(err error, place manifest.Place) {
 	text := err.Error()
 	if match := placedError.FindStringSubmatch(text); match != nil {
 		line, _ := strconv.Atoi(match[2])
@@ -36,7 +36,7 @@ var (
 )
 
 // checkWrite reports a config under which dbt fails, or leaves the wrong rows.
-func (s *subject) checkWrite(sql *modelSQL) {
+func (s *checkedModel) checkWrite(sql *modelSQL) {
 	if s.Materialized != "incremental" {
 		return
 	}
@@ -77,7 +77,7 @@ func (s *subject) checkWrite(sql *modelSQL) {
 }
 
 // checkRefusals asks the warehouse's writer, with a stand-in SELECT, so that models on any route are covered.
-func (s *subject) checkRefusals(window partition.Window, config map[string]any) {
+func (s *checkedModel) checkRefusals(window partition.Window, config map[string]any) {
 	write := render.Write{
 		Adapter: s.project.Adapter, Target: s.project.RelationOf(s.Node), Select: "select 1", Config: config, Flags: s.project.Flags,
 		Partition: s.Partitioned.Calendar.Name(window.Start), Start: window.Start, End: window.End,
@@ -100,7 +100,7 @@ func (s *subject) checkRefusals(window partition.Window, config map[string]any) 
 }
 
 // guardsItself reports whether a model may keep a rerun from doubling by its own means.
-func (s *subject) guardsItself(sql *modelSQL, config map[string]any) bool {
+func (s *checkedModel) guardsItself(sql *modelSQL, config map[string]any) bool {
 	before := []string{fmt.Sprint(config["sql_header"])}
 	for _, hook := range sql.written[0].Write.PreHooks {
 		before = append(before, hook.SQL)
@@ -115,7 +115,7 @@ func (s *subject) guardsItself(sql *modelSQL, config map[string]any) bool {
 }
 
 // checkDateColumns reports an event_time that has no hours, under hourly batches.
-func (s *subject) checkDateColumns() {
+func (s *checkedModel) checkDateColumns() {
 	if !s.Partitioned.Microbatch || s.Partitioned.Grain != partition.Hour {
 		return
 	}
@@ -132,7 +132,7 @@ func (s *subject) checkDateColumns() {
 }
 
 // dateColumn reports whether a node's event_time is known to be a date, and what says so.
-func (s *subject) dateColumn(node *manifest.Node) (manifest.Place, bool) {
+func (s *checkedModel) dateColumn(node *manifest.Node) (manifest.Place, bool) {
 	column := strings.ToLower(node.EventTime())
 	if column == "" {
 		return manifest.Place{}, false

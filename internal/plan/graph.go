@@ -22,7 +22,7 @@ type Graph struct {
 	// Assumptions say where a change was spread without knowing what a model reads.
 	Assumptions []string
 
-	guesses map[*project.Model][]string // per reader, the inputs whose window is not known
+	unknownInputs map[*project.Model][]string // per reader, the inputs whose window is not known
 }
 
 // NewGraph links the selected models.
@@ -32,7 +32,7 @@ func NewGraph(p *project.Project, span partition.Range, rebuild Rebuild) (*Graph
 		return nil, err
 	}
 	g := linker{
-		Graph:    &Graph{Project: p, Range: span, guesses: map[*project.Model][]string{}},
+		Graph:    &Graph{Project: p, Range: span, unknownInputs: map[*project.Model][]string{}},
 		selected: map[*manifest.Node]*project.Model{}, visited: map[*manifest.Node][]reading{}, rebuild: rebuild, roots: roots(p),
 	}
 	if rebuild.Absent == nil {
@@ -112,8 +112,8 @@ func (g *linker) input(reader *project.Model, parent *manifest.Node, read readin
 	bounded := parent == read.node && parent.EventTime() != "" && !reader.Partitioned.Reach.Unfiltered
 	input.Whole = reader.Partitioned.Microbatch && !declared && !bounded && g.Models[read.model].Partitioned != nil &&
 		!g.Project.Rewriter.ReadsPartition(reader.Partitioned.Reach)
-	if !declared && (!bounded || !reader.Partitioned.Microbatch) && !slices.Contains(g.guesses[reader], parent.Label) {
-		g.guesses[reader] = append(g.guesses[reader], parent.Label)
+	if !declared && (!bounded || !reader.Partitioned.Microbatch) && !slices.Contains(g.unknownInputs[reader], parent.Label) {
+		g.unknownInputs[reader] = append(g.unknownInputs[reader], parent.Label)
 	}
 	return input
 }

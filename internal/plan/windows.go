@@ -79,7 +79,7 @@ func (g *Graph) spread(windows [][]partition.Window, horizon Horizon, directions
 	g.Assumptions = nil
 	goesUp := slices.ContainsFunc(reach, func(r partition.Reach) bool { return r.Up })
 	for i, model := range g.Models {
-		if inputs := g.guesses[model]; len(inputs) > 0 && len(windows[i]) > 0 && (reach[i].Down || goesUp) {
+		if inputs := g.unknownInputs[model]; len(inputs) > 0 && len(windows[i]) > 0 && (reach[i].Down || goesUp) {
 			g.Assumptions = append(g.Assumptions, fmt.Sprintf("assumed that each partition of %s reads only its own window of %s; meta.dbtpart.reads declares otherwise",
 				model.Label, strings.Join(inputs, " and ")))
 		}

@@ -98,8 +98,8 @@ func (m *Model) Compile(request Request) (*SQL, error) {
 	return sql, err
 }
 
-// passesLimit tries one window, so that Jinja without end uses up its budget once and not in every partition.
-func (m *Model) passesLimit() error {
+// checkLimits tries one window, so that Jinja without end uses up its budget once and not in every partition.
+func (m *Model) checkLimits() error {
 	m.limit.once.Do(func() {
 		_, err := m.sql.Partition(m.Partitioned.At(m.project.Rewriter.ExampleWindow().Start), false)
 		if needs, ok := errors.AsType[*rewrite.NeedsDbt](err); ok && needs.PassesLimit() {
@@ -111,7 +111,7 @@ func (m *Model) passesLimit() error {
 
 func (m *Model) compile(request Request, sql *SQL) error {
 	p := m.project
-	if err := m.passesLimit(); err != nil {
+	if err := m.checkLimits(); err != nil {
 		return err
 	}
 	evaluated, err := m.sql.Partition(request.Window, request.FirstRun)

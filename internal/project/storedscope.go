@@ -19,7 +19,7 @@ func (m *Model) StoredScope(written Written) scope.Scope {
 
 // WhyNoScope says why StoredScope is empty.
 func (m *Model) WhyNoScope(written Written) string {
-	return m.Tests()[0].table.marksOf(written).why()
+	return m.Tests()[0].table.filtersOf(written).why()
 }
 
 // Stored returns a test as compile writes it.
@@ -41,12 +41,12 @@ func (t *Test) Offered() scope.OfferedTest {
 func (m *Model) BoundOffer(offer *scope.Offer) {
 	// The run may have created the table. A stamp shows where its rows went; without one, the bound must hold then too.
 	table := m.Tests()[0].table
-	usual, first := table.marksOf(Written{Windows: offer.Windows}), table.marksOf(Written{Windows: offer.Windows, FirstRun: true})
+	usual, first := table.filtersOf(Written{Windows: offer.Windows}), table.filtersOf(Written{Windows: offer.Windows, FirstRun: true})
 	offer.Bound = first.bound
 	if both := usual.common(first); both.stamp != nil {
 		offer.Stamp, offer.Bound = both.stamp, usual.bound
 	} else if usual.bound == nil || first.bound == nil {
-		offer.Doubt = cmp.Or(offer.Doubt, marks{noStamp: both.noStamp, noBound: cmp.Or(usual.noBound, first.noBound)}.why())
+		offer.Doubt = cmp.Or(offer.Doubt, rowFilters{noStamp: both.noStamp, noBound: cmp.Or(usual.noBound, first.noBound)}.why())
 	} else if both.bound == nil && m.Partitioned.Reach.Incremental {
 		offer.Doubt = cmp.Or(offer.Doubt, both.why())
 	}

@@ -167,20 +167,20 @@ func (t *Test) evaluate(window partition.Window) (rewrite.TestSelect, error) {
 // whereMayBeFrozen reports whether the manifest may have the test's where as it came
 // out for dbt's last partition. One that stands in a file word for word holds no Jinja.
 func (t *Test) whereMayBeFrozen() bool {
-	p, where := t.table.project, squeezed(t.Config.Get("where").Str)
+	p, where := t.table.project, oneLine(t.Config.Get("where").Str)
 	if !strings.ContainsAny(where, "0123456789") {
 		return false
 	}
 	files := []yamlText{p.yamlText(p.Files.Path(t.Package, t.Path)), p.yamlText(p.Files.Path(p.ProjectName, "dbt_project.yml"))}
 	return slices.ContainsFunc(files, func(file yamlText) bool { return file.mayFreeze }) &&
-		!slices.ContainsFunc(files, func(file yamlText) bool { return strings.Contains(file.squeezed, where) })
+		!slices.ContainsFunc(files, func(file yamlText) bool { return strings.Contains(file.oneLine, where) })
 }
 
-// squeezed undoes the line breaks with which YAML folds a long text.
-func squeezed(text string) string { return strings.Join(strings.Fields(text), " ") }
+// oneLine undoes the line breaks with which YAML folds a long text.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 type yamlText struct {
-	squeezed  string
+	oneLine   string
 	mayFreeze bool // it names a partition var, and has Jinja after a where
 }
 
@@ -189,7 +189,7 @@ func (p *Project) yamlText(file string) yamlText {
 	if !known {
 		content, _ := os.ReadFile(file) // a manifest may come without its project
 		_, afterWhere, _ := strings.Cut(string(content), "where")
-		text = yamlText{squeezed(string(content)), manifest.HasJinja(afterWhere) && p.Rewriter.NamesPartitionVar(string(content))}
+		text = yamlText{oneLine(string(content)), manifest.HasJinja(afterWhere) && p.Rewriter.NamesPartitionVar(string(content))}
 		p.testing.yaml.Store(file, text)
 	}
 	return text.(yamlText)

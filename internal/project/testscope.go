@@ -20,35 +20,35 @@ type table struct {
 	*Model
 	scope.Warehouse
 	stampColumn, partitionColumn scope.Column
-	closed                       string // why no run of it has a scope
+	unscoped                     string // why no run of it has a scope
 
 	// usual holds for the example, which follows from the manifest alone.
 	example partition.Window
-	usual   marks
+	usual   rowFilters
 
 	mutex   sync.Mutex
-	byShape map[string]marks
+	byShape map[string]rowFilters
 	last    struct {
-		request string
-		marks   marks
+		request    string
+		rowFilters rowFilters
 	}
 }
 
-// marks are the two ways to tell a run's rows. Each is nil, with a reason, where it is not certain.
-type marks struct {
+// rowFilters are the two ways to tell a run's rows. Each is nil, with a reason, where it is not certain.
+type rowFilters struct {
 	stamp            *scope.Stamp
 	bound            *scope.Bound
 	noStamp, noBound string
 }
 
-func noMarks(why string) marks { return marks{noStamp: why, noBound: why} }
+func noFilters(why string) rowFilters { return rowFilters{noStamp: why, noBound: why} }
 
-func (m marks) why() string {
+func (m rowFilters) why() string {
 	return strings.Join(slices.Compact([]string{m.noStamp, m.noBound}), ", and ")
 }
 
 // common keeps what two writes agree on.
-func (m marks) common(other marks) marks {
+func (m rowFilters) common(other rowFilters) rowFilters {
 	const differs = "its SQL differs too much between partitions"
 	if m.stamp != nil && (other.stamp == nil || *m.stamp != *other.stamp) {
 		m.stamp, m.noStamp = nil, cmp.Or(other.noStamp, differs)
@@ -62,20 +62,20 @@ func (m marks) common(other marks) marks {
 func newTable(m *Model) *table {
 	p := m.project
 	warehouse, known := scope.For(p.Adapter)
-	t := &table{Model: m, Warehouse: warehouse, example: m.Partitioned.At(p.StartedAt), byShape: map[string]marks{}}
+	t := &table{Model: m, Warehouse: warehouse, example: m.Partitioned.At(p.StartedAt), byShape: map[string]rowFilters{}}
 	t.stampColumn = t.Column(m.Partitioned.RunAtColumn)
 	if column := m.Partitioned.Column; column != "" && !strings.ContainsAny(column, "(:") { // event_time may be an expression
 		t.partitionColumn = t.Column(column)
 	}
 	switch {
 	case !known:
-		t.closed = "dbtpart does not write SQL for the " + p.Adapter + " adapter"
+		t.unscoped = "dbtpart does not write SQL for the " + p.Adapter + " adapter"
 	case m.Materialized != "incremental" || m.Config.Get("full_refresh").Bool():
-		t.closed = "each run rebuilds it"
+		t.unscoped = "each run rebuilds it"
 	case p.customWrite != nil:
-		t.closed = "the macro " + p.customWrite.Name + " changes how dbt writes it"
+		t.unscoped = "the macro " + p.customWrite.Name + " changes how dbt writes it"
 	}
-	t.usual = t.marksOf(Written{Windows: []partition.Window{t.example}})
+	t.usual = t.filtersOf(Written{Windows: []partition.Window{t.example}})
 	return t
 }
 
@@ -84,7 +84,7 @@ func (t *table) scopeOf(written Written, moment func(*scope.Stamp) string) (rows
 	if written.FirstRun {
 		return rows
 	}
-	found := t.marksOf(written)
+	found := t.filtersOf(written)
 	if found.stamp != nil {
 		if since := moment(found.stamp); since != "" {
 			rows.Stamp = found.stamp.Since(since)
@@ -96,11 +96,11 @@ func (t *table) scopeOf(written Written, moment func(*scope.Stamp) string) (rows
 	return rows
 }
 
-// marksOf returns what holds for each of the windows, any of which may take its own branch of the model.
+// filtersOf returns what holds for each of the windows, any of which may take its own branch of the model.
 // With FirstRun, it is what holds if they create the table.
-func (t *table) marksOf(written Written) marks {
-	if t.closed != "" {
-		return noMarks(t.closed)
+func (t *table) filtersOf(written Written) rowFilters {
+	if t.unscoped != "" {
+		return noFilters(t.unscoped)
 	}
 	windows, reach := written.Windows, t.Partitioned.Reach
 	if len(windows) == 0 || !reach.Batch && !t.project.Rewriter.ReadsPartition(reach) {
@@ -115,11 +115,11 @@ func (t *table) marksOf(written Written) marks {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.last.request == string(request) { // all of a model's tests ask the same
-		return t.last.marks
+		return t.last.rowFilters
 	}
-	var all marks
+	var all rowFilters
 	for i, window := range windows {
-		found := t.marksAt(window, written.FirstRun, facts, stamp, column)
+		found := t.filtersAt(window, written.FirstRun, facts, stamp, column)
 		if i == 0 {
 			all = found
 		}
@@ -128,19 +128,19 @@ func (t *table) marksOf(written Written) marks {
 			break
 		}
 	}
-	t.last.request, t.last.marks = string(request), all
+	t.last.request, t.last.rowFilters = string(request), all
 	return all
 }
 
-func (t *table) marksAt(window partition.Window, firstRun bool, facts string, stamp, column storedColumn) marks {
+func (t *table) filtersAt(window partition.Window, firstRun bool, facts string, stamp, column storedColumn) rowFilters {
 	evaluated, err := t.sql.Partition(window, firstRun)
 	if err != nil {
-		return noMarks("only dbt can make its SQL")
+		return noFilters("only dbt can make its SQL")
 	}
 	pre, preErr := evaluated.Hooks(false)
 	post, postErr := evaluated.Hooks(true)
 	if preErr != nil || postErr != nil {
-		return noMarks("only dbt can make its hooks")
+		return noFilters("only dbt can make its hooks")
 	}
 	header, _ := evaluated.Config["sql_header"].(string)
 	w := write{Partition: evaluated, query: evaluated.StartedAt(scope.StartedAt), window: window, firstRun: firstRun, statements: []string{header}}
@@ -176,12 +176,12 @@ var (
 	setsZone        = regexp.MustCompile(`(?is)\bset(_config)?\b.*\btime ?zone\b`)
 )
 
-func (t *table) read(w write, stamp, column storedColumn) (found marks) {
+func (t *table) read(w write, stamp, column storedColumn) (found rowFilters) {
 	switch {
 	case !slices.Contains(plainStrategies, render.Strategy(t.project.Adapter, w.Config)) || w.Config["merge_clauses"] != nil:
-		return noMarks("it has its own way to write rows")
+		return noFilters("it has its own way to write rows")
 	case slices.ContainsFunc(w.statements, func(sql string) bool { return t.Changes(sql, t.Identifier) }):
-		return noMarks("a hook writes to it")
+		return noFilters("a hook writes to it")
 	}
 	movesZone := slices.ContainsFunc(w.statements, setsZone.MatchString)
 	found.stamp, found.noStamp = t.ReadStamp(w.query, t.stampColumn, stamp.dataType)

@@ -58,8 +58,8 @@ type side struct {
 	places *manifest.Places
 	models map[string]*project.Model
 	span   partition.Range
-	// doubted holds the models for which dbt compiled other SQL than dbtpart makes.
-	doubted map[string]bool
+	// selfCheckFailed holds the models for which dbt compiled other SQL than dbtpart makes.
+	selfCheckFailed map[string]bool
 }
 
 func newSide(opened *project.Project, view viewpoint, span partition.Range) (*side, error) {
@@ -91,7 +91,7 @@ func (s *side) capture(id string) *model {
 	switch {
 	case captured.err != nil:
 		captured.files, captured.facts["route"], captured.bySource = nil, "error", "it could not be compiled"
-	case s.doubted[id]:
+	case s.selfCheckFailed[id]:
 		captured.bySource = "dbt compiled other SQL for it than dbtpart makes"
 	case captured.bySource == "":
 		captured.bySource = s.hiddenBranch(m.Partitioned.Reach, captured.source.text)

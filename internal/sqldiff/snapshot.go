@@ -64,7 +64,7 @@ func AgainstSnapshot(project *project.Project, dir string, update bool, options 
 	if err != nil {
 		return nil, old.damaged(SnapshotFile, err)
 	}
-	doubted := failedSelfChecks(project)
+	selfCheckFailed := failedSelfChecks(project)
 	current, err := newSide(project, neutralView(project, head.Target), span)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func AgainstSnapshot(project *project.Project, dir string, update bool, options 
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range slices.Sorted(maps.Keys(doubted)) {
+	for _, id := range slices.Sorted(maps.Keys(selfCheckFailed)) {
 		report.Notes = append(report.Notes, "dbt compiled other SQL for "+current.Node(id).Label+" than dbtpart makes, so a change to it may not show. See `dbtpart verify`.")
 	}
 	if !update && !options.Patch {

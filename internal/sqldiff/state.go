@@ -49,7 +49,7 @@ func AgainstState(opened *project.Project, state *manifest.Project, options Opti
 	}
 	view.Target.Name = cmp.Or(options.AsTarget, view.Target.Name)
 
-	doubted := failedSelfChecks(opened)
+	selfCheckFailed := failedSelfChecks(opened)
 	var before, after *side
 	var group errgroup.Group
 	group.Go(func() (err error) { before, err = newSide(earlier, view, options.Range); return err })
@@ -57,7 +57,7 @@ func AgainstState(opened *project.Project, state *manifest.Project, options Opti
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	after.doubted = doubted
+	after.selfCheckFailed = selfCheckFailed
 
 	var mutex sync.Mutex
 	var refactored []string

@@ -89,7 +89,7 @@ func mentioned(p *project.Project) []*manifest.Node {
 // It changes the manifest in memory, so p must not be used again.
 func seenFrom(p *project.Project, view viewpoint) (*project.Project, error) {
 	source := p.Project
-	source.Unbuilt(view.Catalog)
+	source.ForgetCompile(view.Catalog)
 	source.Options.Target, source.CommandVars = "", view.Vars
 	source.Invocation = &manifest.Invocation{Command: "parse", Vars: view.Vars, KnowsVars: true}
 
