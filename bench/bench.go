@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/dbtpart/dbtpart/internal/output/tree"
+	"github.com/dbtpart/dbtpart/internal/tree"
 )
 
 type options struct {

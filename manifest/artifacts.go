@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 // Invocation is what run_results.json records of a dbt command.
@@ -98,34 +99,25 @@ func restoreDates(recorded, typed jinja.Value) jinja.Value {
 	return recorded
 }
 
-// Column is a column as the warehouse reports it.
-type Column struct{ Name, Type string }
-
-// Table is a relation as the warehouse reports it.
-type Table struct {
-	IsView  bool
-	Columns []Column
-}
-
 // Catalog is what `dbt docs generate` found in the warehouse.
-type Catalog struct{ tables map[string]*Table }
+type Catalog struct{ tables map[string]*warehouse.Table }
 
 // Table returns the relation with this database, schema and name, in any case, or nil.
-func (c *Catalog) Table(path ...string) *Table {
+func (c *Catalog) Table(path ...string) *warehouse.Table {
 	return c.tables[strings.ToLower(strings.Join(path, "."))]
 }
 
 func (a Artifacts) readCatalog() *Catalog {
-	catalog, file := &Catalog{tables: map[string]*Table{}}, a.read("catalog.json")
+	catalog, file := &Catalog{tables: map[string]*warehouse.Table{}}, a.read("catalog.json")
 	for _, section := range []string{"nodes", "sources"} {
 		for entry := range file.Get(section).Values() {
 			about := entry.Get("metadata").Map()
-			table := &Table{IsView: strings.EqualFold(about["type"].Str, "view")}
+			table := &warehouse.Table{IsView: strings.EqualFold(about["type"].Str, "view")}
 			columns := slices.SortedStableFunc(entry.Get("columns").Values(), func(a, b gjson.Result) int {
 				return cmp.Compare(a.Get("index").Int(), b.Get("index").Int())
 			})
 			for _, column := range columns {
-				table.Columns = append(table.Columns, Column{column.Get("name").Str, column.Get("type").Str})
+				table.Columns = append(table.Columns, warehouse.Column{Name: column.Get("name").Str, Type: column.Get("type").Str})
 			}
 			catalog.tables[strings.ToLower(about["database"].Str+"."+about["schema"].Str+"."+about["name"].Str)] = table
 		}

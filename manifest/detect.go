@@ -182,7 +182,7 @@ func inferGrain(model *Partitioned) string {
 	if size := model.Config.Get("batch_size").Str; size != "" {
 		return size
 	}
-	// insert_overwrite replaces BigQuery's physical partitions, so a run can cover no less than one.
+	// insert_overwrite replaces physical partitions, so a run can cover no less than one.
 	if by := model.Config.Get("partition_by"); by.IsObject() && !by.Get("range").Exists() &&
 		model.Config.Get("incremental_strategy").Str == "insert_overwrite" {
 		return cmp.Or(by.Get("granularity").Str, string(partition.Day))

@@ -27,9 +27,6 @@ type Macros struct {
 	searchOrders map[string][]string
 }
 
-// parentAdapter names the adapter whose macros another inherits.
-var parentAdapter = map[string]string{"redshift": "postgres", "databricks": "spark"}
-
 func readMacro(id string, r *jsonReader) *Macro {
 	macro := &Macro{ID: id}
 	for key := range r.keys() {
@@ -49,17 +46,13 @@ func readMacro(id string, r *jsonReader) *Macro {
 	return macro
 }
 
-func indexMacros(all []*Macro, root, adapter string) *Macros {
-	macros := &Macros{All: all, root: root, Prefixes: []string{adapter}, packages: map[string]map[string]*Macro{"dbt": {}}}
-	if parent := parentAdapter[adapter]; parent != "" {
-		macros.Prefixes = append(macros.Prefixes, parent)
-	}
+func indexMacros(all []*Macro, root string, prefixes []string) *Macros {
+	macros := &Macros{All: all, root: root, Prefixes: prefixes, packages: map[string]map[string]*Macro{"dbt": {}}}
 	var builtIn []string // the first wins
-	for _, prefix := range macros.Prefixes {
+	for _, prefix := range prefixes[:len(prefixes)-1] {
 		builtIn = append(builtIn, "dbt_"+prefix)
 	}
 	builtIn = append(builtIn, "dbt")
-	macros.Prefixes = append(macros.Prefixes, "default")
 
 	for _, macro := range all {
 		home := macro.Package

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 // Manifest schema v9 is dbt 1.5's; v12 has served since dbt 1.8.
@@ -24,6 +26,7 @@ type Manifest struct {
 	Path         string
 	DbtVersion   Version
 	Adapter      string
+	Warehouse    *warehouse.Spec // of Adapter
 	ProjectName  string
 	InvocationID string
 	// StartedAt is the invocation's run_started_at; before dbt 1.11, only close to it.
@@ -41,7 +44,7 @@ type Manifest struct {
 }
 
 // Load reads a manifest written by dbt 1.5 to 2.0.
-func Load(path string) (*Manifest, error) {
+func Load(path string, warehouses warehouse.Lookup) (*Manifest, error) {
 	data, err := readFile(path)
 	if err != nil {
 		return nil, err
@@ -56,6 +59,7 @@ func Load(path string) (*Manifest, error) {
 	if err := m.readMetadata(); err != nil {
 		return nil, err
 	}
+	m.Warehouse = warehouses(m.Adapter)
 	m.link()
 	return m, m.refuseCycles()
 }
@@ -168,7 +172,7 @@ func (m *Manifest) link() {
 	if m.ProjectName == "" {
 		m.ProjectName = m.rootPackage()
 	}
-	m.Macros = indexMacros(m.Macros.All, m.ProjectName, m.Adapter)
+	m.Macros = indexMacros(m.Macros.All, m.ProjectName, m.Warehouse.DispatchPrefixes())
 	m.labelModels()
 }
 

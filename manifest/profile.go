@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 // Profile is the project's entry in profiles.yml.
@@ -24,10 +23,11 @@ type Profile struct {
 // Output is one target of a profile. Its values are rendered only when asked
 // for, so that a missing password does not matter to a command that needs none.
 type Output struct {
-	Name     string
-	Profile  *Profile
-	renderer settingRenderer
-	settings *jinja.Dict
+	Name       string
+	Profile    *Profile
+	renderer   settingRenderer
+	settings   *jinja.Dict
+	warehouses warehouse.Lookup
 }
 
 // ReadProfile returns the project's profile, or nil if there is none to be found.
@@ -55,7 +55,7 @@ func (p *Project) ReadProfile() (*Profile, error) {
 			profile.Default = cmp.Or(text(target), "default")
 		}
 		for target, settings := range dictAt(profiles, name, "outputs").All() {
-			profile.Outputs = append(profile.Outputs, &Output{text(target), profile, p.Settings.renderer, dictAt(settings)})
+			profile.Outputs = append(profile.Outputs, &Output{text(target), profile, p.Settings.renderer, dictAt(settings), p.warehouses})
 		}
 		return profile, nil
 	}
@@ -100,25 +100,16 @@ func (o *Output) defaultValue(key string) (jinja.Value, error) {
 	if key == "type" {
 		return nil, nil
 	}
-	switch o.Adapter() + " " + key {
-	case "duckdb schema":
-		return jinja.Str("main"), nil
-	case "duckdb path":
-		return jinja.Str(":memory:"), nil
-	case "duckdb external_root":
-		return jinja.Str("."), nil
-	case "duckdb database":
-		file, err := o.value("path", true)
-		if err != nil || text(file) == ":memory:" {
-			return jinja.Str("memory"), err
-		}
-		name, _, _ := strings.Cut(slashed(text(file)), "?")
-		name = path.Base(name[strings.LastIndex(name, ":")+1:])
-		return jinja.Str(cmp.Or(strings.TrimSuffix(name, path.Ext(name)), "my_db")), nil
-	case "bigquery execution_project":
-		return o.Public("database")
-	case "postgres role", "redshift role", "snowflake role", "snowflake warehouse", "snowflake query_tag", "bigquery location":
+	switch adapter := o.warehouses(o.Adapter()).Profile; {
+	case adapter.Defaults[key] != "":
+		return jinja.Str(adapter.Defaults[key]), nil
+	case adapter.DefaultsToSetting[key] != "":
+		return o.Public(adapter.DefaultsToSetting[key])
+	case slices.Contains(adapter.DefaultsToNone, key):
 		return jinja.None, nil
+	case key == "database" && adapter.DatabaseOfPath != nil:
+		file, err := o.value("path", true)
+		return jinja.Str(adapter.DatabaseOfPath(text(file))), err
 	}
 	return nil, nil
 }

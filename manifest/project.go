@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 // Project is a manifest together with the files around it.
@@ -38,13 +39,14 @@ type Project struct {
 	Detector  *Detector
 	Spelling  *Spelling
 
-	catalog func() *Catalog
+	catalog    func() *Catalog
+	warehouses warehouse.Lookup
 }
 
 // Open finds the project and reads its manifest. It does not check that the
 // manifest is fresh: Freshness does.
-func Open(options Options) (*Project, error) {
-	p, err := locate(options)
+func Open(options Options, warehouses warehouse.Lookup) (*Project, error) {
+	p, err := locate(options, warehouses)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +68,8 @@ func Open(options Options) (*Project, error) {
 
 // OpenUnparsed is Open without the manifest: the project has no nodes. If there is no
 // project in the current folder or above it, it takes the one below.
-func OpenUnparsed(options Options) (*Project, error) {
-	p, err := locate(options)
+func OpenUnparsed(options Options, warehouses warehouse.Lookup) (*Project, error) {
+	p, err := locate(options, warehouses)
 	if err == nil && p.Dir == "" && options.Manifest == "" {
 		p.Dir, err = projectBelow()
 		p.Options.ProjectDir = p.Dir
@@ -79,7 +81,8 @@ func OpenUnparsed(options Options) (*Project, error) {
 		return nil, err
 	}
 	name, err := p.Settings.text("name", "")
-	p.Manifest = &Manifest{Path: options.manifestFile(p.TargetDir), ProjectName: name, Macros: indexMacros(nil, name, "")}
+	unknown := warehouses("")
+	p.Manifest = &Manifest{Path: options.manifestFile(p.TargetDir), ProjectName: name, Warehouse: unknown, Macros: indexMacros(nil, name, unknown.DispatchPrefixes())}
 	p.assemble()
 	return p, err
 }
@@ -88,7 +91,7 @@ func OpenUnparsed(options Options) (*Project, error) {
 var ErrNoProject = errors.New("there is no " + projectFile + " here, above or below; go to a dbt project, or give --project-dir")
 
 // locate returns a project of which only the options and the folder are known.
-func locate(options Options) (*Project, error) {
+func locate(options Options, warehouses warehouse.Lookup) (*Project, error) {
 	vars, err := options.userVars()
 	if err != nil {
 		return nil, err
@@ -97,7 +100,7 @@ func locate(options Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Project{Options: options, Dir: dir, UserVars: vars, CommandVars: orEmpty(vars), Snippets: &Snippets{}}, nil
+	return &Project{Options: options, warehouses: warehouses, Dir: dir, UserVars: vars, CommandVars: orEmpty(vars), Snippets: &Snippets{}}, nil
 }
 
 func (p *Project) readSettings() (err error) {
@@ -116,7 +119,7 @@ func (p *Project) readSettings() (err error) {
 
 func (p *Project) loadManifest() (err error) {
 	path := p.Options.manifestFile(p.TargetDir)
-	p.Manifest, err = Load(path)
+	p.Manifest, err = Load(path, p.warehouses)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && p.Dir == "" && p.Options.Manifest == "":
 		return fmt.Errorf("there is no %s here or above, and no %s; go to a dbt project, or give --project-dir or --manifest", projectFile, path)

@@ -6,16 +6,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 // OpenState reads the manifest of another version of a project, from a file or
 // from the folder that holds it. Borrow must follow.
-func OpenState(path string, options Options) (*Project, error) {
+func OpenState(path string, options Options, warehouses warehouse.Lookup) (*Project, error) {
 	options.Manifest, options.ProjectDir, options.Target = path, "", ""
 	if info, err := os.Stat(path); err != nil || (info.IsDir() && !isFile(filepath.Join(path, "manifest.json"))) {
 		return nil, fmt.Errorf("--state %s: there is no manifest.json; name one that dbt wrote, or its folder", path)
 	}
-	return Open(options)
+	return Open(options, warehouses)
 }
 
 // Borrow gives a state the files of the current project that it came without.

@@ -6,8 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dbtpart/dbtpart/internal/sqltext"
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/testdb"
+	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
 )
 
@@ -17,7 +18,7 @@ func init() { engines = append(engines, duckdbEngine) }
 
 func oneByOne(t *testing.T, db testdb.DB, file string) string {
 	t.Helper()
-	statements, err := sqltext.DialectOf(db.Adapter()).Split(file)
+	statements, err := adapter.Spec(db.Adapter()).Dialect.Split(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +36,7 @@ func TestFileWithoutColumnsDoesNothing(t *testing.T) {
 	l.MustExec(sampleTables)
 	w := l.write(`{"incremental_strategy": "merge", "unique_key": "id", "merge_exclude_columns": ["kind"]}`)
 	w.Columns = nil
-	w.PreHooks = []render.Hook{{SQL: "select 1;\rdelete from mart.events;\ndelete from mart.events"}}
+	w.PreHooks = []manifest.Hook{{SQL: "select 1;\rdelete from mart.events;\ndelete from mart.events"}}
 	if messages := l.try(fileOf(t, render.Replace, w)); !strings.Contains(messages, "dbt docs generate") {
 		t.Errorf("the file said %q", messages)
 	}

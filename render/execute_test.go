@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dbtpart/dbtpart/internal/sqltext"
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/testdb"
+	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
 )
 
@@ -128,7 +129,7 @@ func TestFailureLeavesTableUnchanged(t *testing.T) {
 			l.MustExec("alter table mart.events alter note set not null; update mart.fresh set note = null")
 		},
 		"post-hook": func(_ live, w *render.Write) {
-			w.PostHooks = []render.Hook{{SQL: "select cast(note as int) from mart.events", Transaction: true}}
+			w.PostHooks = []manifest.Hook{{SQL: "select cast(note as int) from mart.events", Transaction: true}}
 		},
 	}
 	onEachEngine(t, func(t *testing.T, l live) {
@@ -190,8 +191,8 @@ func TestHooksAndHeaderRunInDbtsOrder(t *testing.T) {
 		l.MustExec(sampleTables + "create table mart.log (n int, step text, note text)")
 		w := l.write(`{"unique_key": "id"}`)
 		w.Config["sql_header"] = log("header") + "; -- comment"
-		w.PreHooks = []render.Hook{{SQL: log("pre a") + ";\n" + log("pre b") + " -- comment", Transaction: true}, {SQL: log("before")}, {SQL: " -- empty"}}
-		w.PostHooks = []render.Hook{{SQL: log("after") + ";"}, {SQL: log("post"), Transaction: true}, {SQL: "vacuum mart.log"}}
+		w.PreHooks = []manifest.Hook{{SQL: log("pre a") + ";\n" + log("pre b") + " -- comment", Transaction: true}, {SQL: log("before")}, {SQL: " -- empty"}}
+		w.PostHooks = []manifest.Hook{{SQL: log("after") + ";"}, {SQL: log("post"), Transaction: true}, {SQL: "vacuum mart.log"}}
 		l.run(l.file(w))
 		l.expect("select * from mart.log", "0|before|old", "1|pre a|old", "2|pre b|old", "3|header|old", "4|post|new", "5|after|new")
 	})
@@ -235,7 +236,7 @@ func TestAwkwardNamesStayNames(t *testing.T) {
 			l.run(fileOf(t, render.Create, w))
 			w.Select = strings.Replace(w.Select, "old", "new", 1)
 			l.run(l.file(w))
-			quote := sqltext.DialectOf(l.Adapter()).QuoteName
+			quote := adapter.Spec(l.Adapter()).Dialect.QuoteName
 			l.expect(`select id, "Order, %s" from `+quote(w.Target.Schema)+"."+quote(w.Target.Identifier), "1|new")
 		}
 	})

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dbtpart/dbtpart/internal/sqltext"
 	"github.com/dbtpart/dbtpart/render"
 )
 
@@ -46,7 +45,7 @@ func TestGolden(t *testing.T) {
 			if !script.NeedsColumns && !strings.Contains(got, "\n"+w.Select+"\n") {
 				t.Error("the SELECT is not embedded as it is")
 			}
-			if statements, err := sqltext.DialectOf(adapter).Split(got); err != nil || script.NeedsColumns && len(statements) != 1 {
+			if statements, err := adapter.Spec(adapter).Dialect.Split(got); err != nil || script.NeedsColumns && len(statements) != 1 {
 				t.Errorf("the file splits into %q, %v", statements, err)
 			}
 			for _, statement := range script.Statements {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/render"
 )
 
@@ -17,7 +18,7 @@ func sampleWrite(t testing.TB, adapter, config string) render.Write {
 	start := time.Date(2024, 1, 2, 0, 0, 0, 0, time.UTC)
 	w := render.Write{
 		Adapter: adapter,
-		Target: render.Relation{
+		Target: warehouse.Relation{
 			Database: "db", Schema: "mart", Identifier: "events",
 			QuoteDatabase: quoted, QuoteSchema: quoted, QuoteIdentifier: quoted,
 		},

@@ -3,38 +3,29 @@ package render
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"strconv"
 	"strings"
+
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
-func (b *builder) namePart(name string, quote bool) string {
-	if quote {
-		return b.dialect.QuoteName(name)
-	}
-	return name
+// SchemaSQL returns the target's schema, with its database.
+func (b *Builder) SchemaSQL() string {
+	return b.Spec.PartsSQL(b.Target, warehouse.Database, warehouse.Schema)
 }
 
-// schema returns the target's schema as SQL, with its database.
-func (b *builder) schema() string {
-	schema := b.namePart(b.Target.Schema, b.Target.QuoteSchema)
-	if b.Target.Database == "" {
-		return schema
+// CreateSchema returns a statement that creates the target's schema, if it is missing.
+func (b *Builder) CreateSchema() string {
+	if b.writer.BareSchemaName {
+		return "create schema if not exists " + b.Spec.PartsSQL(b.Target, warehouse.Schema, warehouse.Schema)
 	}
-	return b.namePart(b.Target.Database, b.Target.QuoteDatabase) + "." + schema
+	return "create schema if not exists " + b.SchemaSQL()
 }
 
-func (b *builder) createSchema() string {
-	if b.warehouse.oneDatabase {
-		return "create schema if not exists " + b.namePart(b.Target.Schema, b.Target.QuoteSchema)
-	}
-	return "create schema if not exists " + b.schema()
-}
-
-// stagingName is unique to the table and the partition, needs no quotes, and has at most 63 bytes.
+// StagingName is unique to the table and the partition, needs no quotes, and has at most 63 bytes.
 // The hash makes it unique; the rest is for whoever reads a query log.
-func (b *builder) stagingName() string {
-	hash := sha256.Sum256([]byte(b.target + "\x00" + b.Partition))
-	return "dbtpart_" + plain(b.Target.Identifier, 25) + "_" + plain(b.Partition, 12) + "_" + hex.EncodeToString(hash[:8])
+func (b *Builder) StagingName() string {
+	hash := sha256.Sum256([]byte(b.Table + "\x00" + b.Partition))
+	return "dbtpart_" + plain(b.Target.Name(), 25) + "_" + plain(b.Partition, 12) + "_" + hex.EncodeToString(hash[:8])
 }
 
 // plain keeps the first few ASCII letters, digits and underscores of a name, in lower case.
@@ -46,13 +37,4 @@ func plain(name string, limit int) string {
 		return -1
 	}, strings.ToLower(name))
 	return name[:min(len(name), limit)]
-}
-
-// dollarQuoted makes a PostgreSQL string of text, with a tag that does not occur in it.
-func dollarQuoted(tag, text string) string {
-	delimiter := "$" + tag
-	for n := 1; strings.Contains(text, delimiter); n++ {
-		delimiter = "$" + tag + strconv.Itoa(n)
-	}
-	return delimiter + "$" + text + delimiter + "$"
 }

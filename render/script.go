@@ -41,36 +41,29 @@ type Script struct {
 	Staging string
 	// NeedsColumns reports that the script cannot run, because Write.Columns was not given.
 	NeedsColumns bool
+
+	writer *Writer
 }
 
 // Text returns the script as a file for the warehouse's own client. Beyond Statements, it holds
 // what keeps the write atomic when that client carries on after an error.
-func (s Script) Text(adapter string) string {
-	if s.index(Guard) == 0 {
-		file := sqlOf(s.Statements)
+func (s Script) Text() string {
+	if s.Index(Guard) == 0 {
+		file := SQLOf(s.Statements)
 		file[0] += ";" // the rest are comments
 		return strings.Join(file, "\n\n") + "\n"
 	}
 	var statements []string
-	if wh := warehouses[adapter]; wh != nil && wh.file != nil {
-		statements = wh.file(s)
+	if s.writer.AsFile != nil {
+		statements = s.writer.AsFile(s)
 	} else {
-		statements = sqlOf(s.Statements)
+		statements = SQLOf(s.Statements)
 	}
-	return terminated(sqltext.DialectOf(adapter), statements) + "\n"
+	return Terminated(s.writer.Spec.Dialect, statements) + "\n"
 }
 
-// Calls returns the SQL to send, one element for each call to the warehouse. That is one call for
-// each statement, but on BigQuery, where variables and temporary functions last for one call,
-// everything between the hooks goes together.
-func (s Script) Calls(adapter string) []string {
-	if adapter == "bigquery" && !s.NeedsColumns {
-		return bigqueryJobs(s)
-	}
-	return sqlOf(s.Statements)
-}
-
-func sqlOf(statements []Statement) []string {
+// SQLOf returns the SQL of each statement.
+func SQLOf(statements []Statement) []string {
 	sql := make([]string, len(statements))
 	for i, s := range statements {
 		sql[i] = s.SQL
@@ -78,8 +71,8 @@ func sqlOf(statements []Statement) []string {
 	return sql
 }
 
-// terminated ends each statement with a semicolon, and joins them. It overwrites its argument.
-func terminated(dialect sqltext.Dialect, statements []string) string {
+// Terminated ends each statement with a semicolon, and joins them. It overwrites its argument.
+func Terminated(dialect sqltext.Dialect, statements []string) string {
 	for i, sql := range statements {
 		statements[i] = dialect.Terminate(sql)
 	}
@@ -91,7 +84,7 @@ var lineStarts = strings.NewReplacer("\r\n", "\n-- ", "\n", "\n-- ", "\r", "\n--
 
 func commentedOut(sql string) string { return "-- " + lineStarts.Replace(sql) }
 
-// index returns the position of the first statement with the role, or -1.
-func (s Script) index(role Role) int {
+// Index returns the position of the first statement with the role, or -1.
+func (s Script) Index(role Role) int {
 	return slices.IndexFunc(s.Statements, func(s Statement) bool { return s.Role == role })
 }

@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
+	"github.com/dbtpart/dbtpart/rewrite"
 )
 
 var adapters = []string{"bigquery", "databricks", "duckdb", "postgres", "redshift", "snowflake"}
@@ -65,7 +67,7 @@ func TestErrors(t *testing.T) {
 		{replace, "databricks", `{"file_format": "parquet"}`, dbtFails, "use delta"},
 	} {
 		_, err := c.build(sampleWrite(t, c.adapter, c.config))
-		var needsDbt *render.NeedsDbt
+		var needsDbt *rewrite.NeedsDbt
 		if err == nil || errors.As(err, &needsDbt) != c.needsDbt || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s %s: got %#v, want NeedsDbt=%t and %q", c.adapter, c.config, err, c.needsDbt, c.says)
 		}
@@ -77,7 +79,7 @@ func TestBadWrites(t *testing.T) {
 		"longer than the 127":                     func(w *render.Write) { w.Target.Identifier = strings.Repeat("x", 128) },
 		"no schema or no name":                    func(w *render.Write) { w.Target.Schema = "" },
 		"ends after it starts":                    func(w *render.Write) { w.End = w.Start },
-		"hook ends the transaction with TRUNCATE": func(w *render.Write) { w.PreHooks = []render.Hook{{SQL: "/* */ truncate log", Transaction: true}} },
+		"hook ends the transaction with TRUNCATE": func(w *render.Write) { w.PreHooks = []manifest.Hook{{SQL: "/* */ truncate log", Transaction: true}} },
 	} {
 		w := sampleWrite(t, "redshift", `{"incremental_strategy": "microbatch", "event_time": "ts"}`)
 		breakIt(&w)
@@ -182,8 +184,8 @@ func TestWindowIsWrittenInUTC(t *testing.T) {
 
 func TestBigQueryCallsKeepVariablesWithTheirUses(t *testing.T) {
 	w := sampleWrite(t, "bigquery", `{"incremental_strategy": "insert_overwrite", "partition_by": {"field": "ts"}, "sql_header": "declare x int64;"}`)
-	w.PreHooks = []render.Hook{{SQL: "select 1", Transaction: true}}
-	w.PostHooks = []render.Hook{{SQL: "select 2", Transaction: true}, {SQL: "select 3", Transaction: true}}
+	w.PreHooks = []manifest.Hook{{SQL: "select 1", Transaction: true}}
+	w.PostHooks = []manifest.Hook{{SQL: "select 2", Transaction: true}, {SQL: "select 3", Transaction: true}}
 	script, err := render.Replace(w)
 	if err != nil {
 		t.Fatal(err)

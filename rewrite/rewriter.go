@@ -12,6 +12,7 @@ import (
 	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/sqltext"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
@@ -46,7 +47,7 @@ type binding struct {
 // New prepares a project. Models are all its partitioned ones, selected or
 // not, because each call of dbt needs the vars of all.
 func New(project *manifest.Project, profile *manifest.Profile, models []*manifest.Partitioned, settings Settings) (*Rewriter, error) {
-	r := &Rewriter{Project: project, Dialect: sqltext.DialectOf(project.Adapter), settings: settings}
+	r := &Rewriter{Project: project, Dialect: project.Warehouse.Dialect, settings: settings}
 	r.vars, r.env = map[string]binding{}, map[string]binding{}
 	if settings.Tables == nil {
 		r.settings.Tables = catalogTables{project}
@@ -186,7 +187,7 @@ func (r *Rewriter) ExampleSelect(node *manifest.Node) string {
 // catalogTables answers from catalog.json, which cannot tell that a relation is missing.
 type catalogTables struct{ project *manifest.Project }
 
-func (c catalogTables) Table(relation *dbtcontext.Relation) (*manifest.Table, bool) {
+func (c catalogTables) Table(relation *dbtcontext.Relation) (*warehouse.Table, bool) {
 	table := c.project.Catalog().Table(relation.Path[:]...)
 	return table, table != nil
 }

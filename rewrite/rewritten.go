@@ -9,6 +9,7 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/internal/sqltext"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
@@ -32,12 +33,12 @@ type mention struct {
 
 // madeUpTables says that every relation exists and has the same columns, but for one that is missing.
 type madeUpTables struct {
-	table   manifest.Table
+	table   warehouse.Table
 	missing string
 	asked   func(name string)
 }
 
-func (t *madeUpTables) Table(relation *dbtcontext.Relation) (*manifest.Table, bool) {
+func (t *madeUpTables) Table(relation *dbtcontext.Relation) (*warehouse.Table, bool) {
 	name := strings.Join(relation.Path[:], ".")
 	if t.asked != nil {
 		t.asked(name)
@@ -103,7 +104,7 @@ func (m *Model) makeUpTables(tokens []sqltext.Token) *madeUpTables {
 		name := strings.Trim(token.Text, "\"`")
 		if (token.Kind == sqltext.Word || token.Kind == sqltext.QuotedName) && !seen[name] {
 			seen[name] = true
-			tables.table.Columns = append(tables.table.Columns, manifest.Column{Name: name, Type: "text"})
+			tables.table.Columns = append(tables.table.Columns, warehouse.Column{Name: name, Type: "text"})
 		}
 	}
 	return tables

@@ -9,8 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/check"
 	"github.com/dbtpart/dbtpart/internal/conn"
+	"github.com/dbtpart/dbtpart/internal/dbtcli"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -82,7 +84,7 @@ func beginReview(c *cli.Context) (*review, error) {
 	unparsed, err := manifest.OpenUnparsed(manifest.Options{
 		ProjectDir: c.String("project-dir"), ProfilesDir: c.String("profiles-dir"), Profile: c.String("profile"),
 		Target: c.String("target"), TargetPath: c.String("target-path"), Manifest: c.String("manifest"), Vars: c.String("vars"),
-	})
+	}, adapter.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +98,12 @@ func (r *review) open() (*project.Project, error) {
 	}
 	return project.OpenFresh(r.options, func(project *manifest.Project, output *manifest.Output, command rewrite.Command) error {
 		fmt.Fprintln(r.App.ErrWriter, "Running "+command.Scrubbed().String())
-		return conn.Dbt{Project: project, Output: output}.Run(r.Context.Context, command, project.TargetDir)
+		name := project.Adapter
+		if output != nil {
+			name = output.Adapter()
+		}
+		dbt := dbtcli.Dbt{Target: conn.Target{Project: project, Output: output, Connector: adapter.For(name).Connector}}
+		return dbt.Run(r.Context.Context, command, project.TargetDir)
 	})
 }
 

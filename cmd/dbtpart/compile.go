@@ -13,10 +13,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/dbtpart/dbtpart/internal/output"
-	"github.com/dbtpart/dbtpart/internal/output/tree"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/tree"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite"
 )

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/sqldiff"
 	"github.com/dbtpart/dbtpart/manifest"
 )
@@ -53,7 +54,7 @@ func showDiff(c *cli.Context) error {
 		return err
 	}
 	openState := sync.OnceValues(func() (*manifest.Project, error) {
-		return manifest.OpenState(review.path(state, ""), review.options.Options)
+		return manifest.OpenState(review.path(state, ""), review.options.Options, adapter.Spec)
 	})
 	if state != "" {
 		go openState() //nolint:errcheck // the later call has the result

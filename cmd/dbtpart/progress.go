@@ -12,6 +12,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/run"
 )
 
@@ -65,12 +66,12 @@ func (r *reporter) outcome(e run.Event) {
 	if e.Kind == run.PartitionEvent {
 		r.met += e.Partitions
 	}
-	wentWell := slices.Contains([]run.State{run.Done, run.Empty, run.Open, run.TestPass}, e.State)
+	wentWell := slices.Contains([]ledger.State{ledger.Done, ledger.Empty, ledger.Open, ledger.TestPass}, e.State)
 	switch {
 	case e.Kind == run.TestEvent && wentWell && r.command != "test":
 	case !r.terminal && e.Kind == run.PartitionEvent:
 		r.line(fmt.Sprintf("%d of %d %s", r.met, r.planned, describeEvent(e)))
-	case !r.terminal || r.planned == 0 || (!wentWell && e.State != run.Skipped):
+	case !r.terminal || r.planned == 0 || (!wentWell && e.State != ledger.Skipped):
 		r.line(describeEvent(e))
 	}
 	r.draw()
@@ -182,7 +183,7 @@ func (r *reporter) summary(s *run.Summary, took time.Duration) {
 	if s.Stopped != "" {
 		fmt.Fprintln(r.results, "Stopped early: "+s.Stopped+".")
 	}
-	if r.planned > 0 && (s.Skip > 0 || slices.ContainsFunc(s.Problems, func(e run.Event) bool { return e.State == run.Failed && e.Kind == run.PartitionEvent })) {
+	if r.planned > 0 && (s.Skip > 0 || slices.ContainsFunc(s.Problems, func(e run.Event) bool { return e.State == ledger.Failed && e.Kind == run.PartitionEvent })) {
 		fmt.Fprintln(r.results, "`dbtpart retry` runs the partitions that are left.")
 	}
 	fmt.Fprintf(r.results, "Done. PASS=%d WARN=%d ERROR=%d SKIP=%d TOTAL=%d\n", s.Pass, s.Warn, s.Error, s.Skip, s.Total())

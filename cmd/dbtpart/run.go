@@ -12,6 +12,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/dbtpart/dbtpart/internal/adapter"
+	"github.com/dbtpart/dbtpart/internal/guard"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/run"
 )
@@ -41,7 +43,13 @@ func atLeastOne(name string, limit int) func(*cli.Context, int) error {
 }
 
 func viaFlag() cli.Flag {
-	return choice("via", "connect `HOW`: direct (PostgreSQL, DuckDB) or dbt", run.Direct, run.ViaDbt)
+	var direct []string
+	for _, known := range adapter.All() {
+		if known.Connector.Direct != nil {
+			direct = append(direct, known.Spec.Title)
+		}
+	}
+	return choice("via", "connect `HOW`: direct ("+strings.Join(direct, ", ")+") or dbt", run.Direct, run.ViaDbt)
 }
 
 func executionFlags(own ...cli.Flag) []cli.Flag {
@@ -59,7 +67,7 @@ func executionFlags(own ...cli.Flag) []cli.Flag {
 func writeFlags(own ...cli.Flag) []cli.Flag {
 	return executionFlags(append(own,
 		toggle("dry-run", "print what would run, and write nothing"),
-		choice("on-empty", "when a partition that has rows comes out empty, `DO` clear or keep; by default it fails", run.ClearWhenEmpty, run.KeepWhenEmpty),
+		choice("on-empty", "when a partition that has rows comes out empty, `DO` clear or keep; by default it fails", string(guard.ClearWhenEmpty), string(guard.KeepWhenEmpty)),
 		&cli.IntFlag{Name: "batch", Category: executionCategory, Usage: "cover `N` partitions in one query, for models that are batchable",
 			Value: 1, Action: atLeastOne("batch", 100_000)},
 	)...)
@@ -149,7 +157,7 @@ func executing(work func(context.Context, *project.Project, run.Options) (*run.S
 		options := run.Options{
 			Range: span, Missing: c.Bool("missing"), Stale: c.Bool("stale"), Changed: c.Bool("changed"), Batch: c.Int("batch"),
 			Via: c.String("via"), Threads: c.Int("threads"), Tests: c.Command.Name == "build", WarnError: c.Bool("warn-error"),
-			FullRefresh: c.Bool("full-refresh"), FailFast: c.Bool("fail-fast"), OnEmpty: c.String("on-empty"), DryRun: c.Bool("dry-run"),
+			FullRefresh: c.Bool("full-refresh"), FailFast: c.Bool("fail-fast"), OnEmpty: guard.OnEmpty(c.String("on-empty")), DryRun: c.Bool("dry-run"),
 			SkipProjectHooks: c.Bool("skip-project-hooks"), Report: report.event,
 		}
 		if start, err := readRunStart(c); err != nil {

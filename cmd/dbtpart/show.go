@@ -55,7 +55,7 @@ func show(c *cli.Context) error {
 	if c.Bool("statements") {
 		text = ""
 		if err == nil && sql.Route != rewrite.Dbt {
-			text = sql.Script.Text(opened.Adapter)
+			text = sql.Script.Text()
 		}
 	}
 	switch {

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/dbtpart/dbtpart/internal/calendar"
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/run"
 )
 
@@ -54,5 +55,5 @@ func status(c *cli.Context) error {
 		return nil
 	}
 	paint := painterFor(c.App.Writer)
-	return calendar.WriteText(c.App.Writer, models, func(state run.State, text string) string { return paint(stateColours[state], text) })
+	return calendar.WriteText(c.App.Writer, models, func(state ledger.State, text string) string { return paint(stateColours[state], text) })
 }

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/dbtpart/dbtpart/internal/run"
+	"github.com/dbtpart/dbtpart/internal/ledger"
 )
 
 func isTerminal(out io.Writer) bool {
@@ -29,7 +29,7 @@ func painterFor(out io.Writer) painter {
 	}
 }
 
-var stateColours = map[run.State]string{
-	run.Done: "32", run.Empty: "36", run.Open: "34", run.Failed: "31", run.Missing: "90",
-	run.TestWarn: "33", run.TestFail: "31", run.TestError: "31",
+var stateColours = map[ledger.State]string{
+	ledger.Done: "32", ledger.Empty: "36", ledger.Open: "34", ledger.Failed: "31", ledger.Missing: "90",
+	ledger.TestWarn: "33", ledger.TestFail: "31", ledger.TestError: "31",
 }

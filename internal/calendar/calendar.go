@@ -7,8 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
-	"github.com/dbtpart/dbtpart/internal/run"
+	"github.com/dbtpart/dbtpart/internal/state"
 )
 
 // row is a day of hours, a month of days, or a year of weeks or months.
@@ -57,10 +58,10 @@ func addCell[Cell any](rows []row[Cell], grain partition.Grain, start time.Time,
 	return rows
 }
 
-var states = []run.State{run.Done, run.Empty, run.Open, run.Failed, run.Missing}
+var states = []ledger.State{ledger.Done, ledger.Empty, ledger.Open, ledger.Failed, ledger.Missing}
 
 // tally sums a model up in words.
-func tally(model *run.ModelStatus) string {
+func tally(model *state.Report) string {
 	var parts []string
 	add := func(n int, what string) {
 		if n > 0 {
@@ -70,16 +71,16 @@ func tally(model *run.ModelStatus) string {
 	for _, state := range states {
 		add(model.Counts[state], string(state))
 	}
-	add(model.Count(func(mark run.Mark) bool { return mark.Stale }), "older than their inputs")
-	add(model.Count(func(mark run.Mark) bool { return mark.Changed }), "built by earlier logic")
+	add(model.Count(func(status state.Status) bool { return status.Stale }), "older than their inputs")
+	add(model.Count(func(status state.Status) bool { return status.Changed }), "built by earlier logic")
 	add(model.Count(failsTests), "failing tests")
-	add(model.Count(func(mark run.Mark) bool { return mark.Pending }), "waiting for a retry")
+	add(model.Count(func(status state.Status) bool { return status.Pending }), "waiting for a retry")
 	if len(parts) == 0 {
 		return "nothing built yet"
 	}
 	return strings.Join(parts, ", ")
 }
 
-func failsTests(p run.Mark) bool {
-	return p.State != run.Failed && (p.Tests == string(run.TestFail) || p.Tests == string(run.TestError))
+func failsTests(p state.Status) bool {
+	return p.State != ledger.Failed && p.Tests.Fails()
 }

@@ -5,35 +5,36 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
-	"github.com/dbtpart/dbtpart/internal/run"
+	"github.com/dbtpart/dbtpart/internal/state"
 )
 
 type alike struct {
 	partitions int
-	run.Mark
+	state.Status
 }
 
-func statusOf(name string, calendar partition.Calendar, start time.Time, runs ...alike) []*run.ModelStatus {
-	model := &run.ModelStatus{Model: name, Grain: calendar.Grain, Timezone: calendar.Location().String(), Calendar: calendar, Counts: map[run.State]int{}}
+func statusOf(name string, calendar partition.Calendar, start time.Time, runs ...alike) []*state.Report {
+	model := &state.Report{Model: name, Grain: calendar.Grain, Timezone: calendar.Location().String(), Calendar: calendar, Counts: map[ledger.State]int{}}
 	for _, r := range runs {
 		span := partition.Window{Start: start, End: calendar.Shift(start, r.partitions)}
-		model.Stretches, start = append(model.Stretches, run.Stretch{Window: span, Mark: r.Mark}), span.End
+		model.Spans, start = append(model.Spans, state.Span{Window: span, Status: r.Status}), span.End
 		model.Counts[r.State] += r.partitions
 		windows, _ := calendar.Split(span, r.partitions)
 		for _, window := range windows {
-			model.Partitions = append(model.Partitions, run.PartitionStatus{Partition: calendar.Name(window.Start), Start: window.Start, Mark: r.Mark, Rows: new(int64(5))})
+			model.Partitions = append(model.Partitions, state.PartitionReport{Partition: calendar.Name(window.Start), Start: window.Start, Status: r.Status, Rows: new(int64(5))})
 		}
 	}
-	return []*run.ModelStatus{model}
+	return []*state.Report{model}
 }
 
-var done = run.Mark{State: run.Done}
+var done = state.Status{State: ledger.Done}
 
-func expectText(t *testing.T, models []*run.ModelStatus, want string) {
+func expectText(t *testing.T, models []*state.Report, want string) {
 	t.Helper()
 	var got strings.Builder
-	if err := WriteText(&got, models, func(_ run.State, text string) string { return text }); err != nil {
+	if err := WriteText(&got, models, func(_ ledger.State, text string) string { return text }); err != nil {
 		t.Fatal(err)
 	}
 	if got.String() != want[1:]+"\n"+legend+"\n" {
@@ -43,9 +44,9 @@ func expectText(t *testing.T, models []*run.ModelStatus, want string) {
 
 func TestYearsOfHoursFoldAroundWhatStandsOut(t *testing.T) {
 	expectText(t, statusOf("m", partition.Calendar{Grain: partition.Hour}, time.Date(2022, 1, 1, 20, 0, 0, 0, time.UTC),
-		alike{4 + 24*400 + 3, done}, alike{2, run.Mark{State: run.Failed, Error: "no room"}}, alike{1, run.Mark{State: run.Empty}},
-		alike{1, run.Mark{State: run.Done, Stale: true}}, alike{1, run.Mark{State: run.Done, Changed: true}},
-		alike{1, run.Mark{State: run.Done, Tests: "fail"}}, alike{16, run.Mark{State: run.Missing}}, alike{1, run.Mark{State: run.Open}}), `
+		alike{4 + 24*400 + 3, done}, alike{2, state.Status{State: ledger.Failed, Error: "no room"}}, alike{1, state.Status{State: ledger.Empty}},
+		alike{1, state.Status{State: ledger.Done, Stale: true}}, alike{1, state.Status{State: ledger.Done, Changed: true}},
+		alike{1, state.Status{State: ledger.Done, Tests: "fail"}}, alike{16, state.Status{State: ledger.Missing}}, alike{1, state.Status{State: ledger.Open}}), `
 m (hour, UTC): 9610 done, 1 empty, 1 open, 2 failed, 16 missing, 1 older than their inputs, 1 built by earlier logic, 1 failing tests
               0     3     6     9     12    15    18    21
   2022-01-01                                          # # # #
@@ -80,7 +81,7 @@ func TestThePageKeepsTextAsTextAndLoadsNothing(t *testing.T) {
 	const markup = `"><script>`
 	var page strings.Builder
 	models := statusOf(markup, partition.Calendar{Grain: partition.Day}, time.Date(2024, 2, 3, 0, 0, 0, 0, time.UTC),
-		alike{30, run.Mark{State: run.Done, Tests: "pass"}}, alike{1, run.Mark{State: run.Failed, Error: markup}})
+		alike{30, state.Status{State: ledger.Done, Tests: "pass"}}, alike{1, state.Status{State: ledger.Failed, Error: markup}})
 	if err := WriteHTML(&page, markup, time.Now(), models); err != nil {
 		t.Fatal(err)
 	}

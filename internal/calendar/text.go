@@ -5,12 +5,13 @@ import (
 	"io"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
-	"github.com/dbtpart/dbtpart/internal/run"
+	"github.com/dbtpart/dbtpart/internal/state"
 )
 
 // Each mark differs in shape as well as colour, for logs and for those who cannot tell the colours.
-var marks = map[run.State]string{run.Done: "#", run.Empty: "o", run.Open: "~", run.Failed: "X", run.Missing: "."}
+var marks = map[ledger.State]string{ledger.Done: "#", ledger.Empty: "o", ledger.Open: "~", ledger.Failed: "X", ledger.Missing: "."}
 
 const legend = "# done  o empty  ~ open  X failed  . missing  T failing tests  s older than its inputs  c built by earlier logic"
 
@@ -18,7 +19,7 @@ const legend = "# done  o empty  ~ open  X failed  . missing  T failing tests  s
 const maxErrors = 3
 
 // WriteText draws each model as a calendar, folding rows that repeat.
-func WriteText(out io.Writer, models []*run.ModelStatus, paint func(state run.State, text string) string) error {
+func WriteText(out io.Writer, models []*state.Report, paint func(state ledger.State, text string) string) error {
 	var text strings.Builder
 	for _, model := range models {
 		fmt.Fprintf(&text, "%s (%s, %s): %s\n", model.Model, model.Grain, model.Timezone, tally(model))
@@ -27,9 +28,9 @@ func WriteText(out io.Writer, models []*run.ModelStatus, paint func(state run.St
 			text.WriteString("  " + model.Note + "\n")
 		}
 		explained := 0
-		for _, stretch := range model.Stretches {
-			if stretch.Error != "" && explained < maxErrors {
-				fmt.Fprintf(&text, "  %s failed: %s\n", nameOf(model.Calendar, stretch.Window), stretch.Error)
+		for _, span := range model.Spans {
+			if span.Error != "" && explained < maxErrors {
+				fmt.Fprintf(&text, "  %s failed: %s\n", nameOf(model.Calendar, span.Window), span.Error)
 				explained++
 			}
 		}
@@ -49,18 +50,18 @@ func nameOf(calendar partition.Calendar, span partition.Window) string {
 
 // look is how a partition is drawn.
 type look struct {
-	state run.State
+	state ledger.State
 	mark  string
 }
 
 // rowsOf leaves out the rows in the middle of a run of one look, and counts them by the row that they follow.
-func rowsOf(model *run.ModelStatus) (rows []row[look], omitted map[int]int) {
+func rowsOf(model *state.Report) (rows []row[look], omitted map[int]int) {
 	omitted, calendar := map[int]int{}, model.Calendar
 	// Only a day of hours or a month of days repeats often enough.
 	rowCalendar := partition.Calendar{Grain: map[partition.Grain]partition.Grain{partition.Hour: partition.Day, partition.Day: partition.Month}[model.Grain], Zone: calendar.Zone}
-	for rest := model.Stretches; len(rest) > 0; {
-		span, same := rest[0].Window, lookOf(rest[0].Mark)
-		for rest = rest[1:]; len(rest) > 0 && lookOf(rest[0].Mark) == same; rest = rest[1:] {
+	for rest := model.Spans; len(rest) > 0; {
+		span, same := rest[0].Window, lookOf(rest[0].Status)
+		for rest = rest[1:]; len(rest) > 0 && lookOf(rest[0].Status) == same; rest = rest[1:] {
 			span.End = rest[0].End
 		}
 		var middle partition.Window
@@ -77,7 +78,7 @@ func rowsOf(model *run.ModelStatus) (rows []row[look], omitted map[int]int) {
 	return rows, omitted
 }
 
-func writeRows(text *strings.Builder, model *run.ModelStatus, paint func(run.State, string) string) {
+func writeRows(text *strings.Builder, model *state.Report, paint func(ledger.State, string) string) {
 	rows, omitted := rowsOf(model)
 	if len(rows) == 0 {
 		return
@@ -105,15 +106,15 @@ func writeRows(text *strings.Builder, model *run.ModelStatus, paint func(run.Sta
 	}
 }
 
-func lookOf(p run.Mark) look {
+func lookOf(p state.Status) look {
 	switch {
-	case p.State == run.Failed || p.State == run.Missing:
+	case p.State == ledger.Failed || p.State == ledger.Missing:
 	case failsTests(p):
-		return look{run.TestFail, "T"}
+		return look{ledger.TestFail, "T"}
 	case p.Stale:
-		return look{run.TestWarn, "s"}
+		return look{ledger.TestWarn, "s"}
 	case p.Changed:
-		return look{run.TestWarn, "c"}
+		return look{ledger.TestWarn, "c"}
 	}
 	return look{p.State, marks[p.State]}
 }

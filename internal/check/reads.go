@@ -8,7 +8,6 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/sqltext"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render"
 )
 
 // checkVaries reports a model that does the same in every partition, and returns false for one.
@@ -20,7 +19,7 @@ func (s *checkedModel) checkVaries(sql *modelSQL) bool {
 		// A hook or a header may hand the partition to the SELECT, in a variable or a table.
 		a, b := sql.written[0].Write, sql.written[1].Write
 		varies = !sql.query.sameAs(s.parse(sql.written[1].Select)) || !reflect.DeepEqual(a.Config["sql_header"], b.Config["sql_header"]) ||
-			slices.ContainsFunc(a.PreHooks, func(hook render.Hook) bool {
+			slices.ContainsFunc(a.PreHooks, func(hook manifest.Hook) bool {
 				return !slices.Contains(b.PreHooks, hook) && !removesRows.MatchString(hook.SQL)
 			})
 	}
@@ -201,7 +200,7 @@ func (q *query) clauseOf(at int) string {
 
 func (q *query) startsQuery(open int) bool { return open < 0 || q.isAny(open+1, "select", "with", "(") }
 
-// afterTable holds the keywords that can follow a table in PostgreSQL, and so are no alias.
+// afterTable holds the keywords that can follow a table, and so are no alias.
 var afterTable = strings.Fields(`where join inner left right full cross natural on using group order having limit offset fetch for
 	union intersect except window tablesample returning ` + jinjaWord)
 
@@ -210,7 +209,7 @@ const filterAlias = "_dbt_et_filter_subq_"
 // checkAliases reports a second alias on a subquery to which dbt gives one.
 func (s *checkedModel) checkAliases(sql *modelSQL) {
 	aliased := func(q *query, parent *manifest.Node) (found []int) {
-		identifier := s.project.Rewriter.Engine.Ref(parent, nil).Path[2]
+		identifier := s.project.Rewriter.Engine.Ref(parent, nil).Name()
 		for i, token := range q.tokens {
 			if token.Text == filterAlias+identifier && q.at(i-1).Is(")") && q.at(i+1).IsName() && !q.isAny(i+1, afterTable...) {
 				found = append(found, i)
@@ -234,7 +233,7 @@ func (s *checkedModel) checkAliases(sql *modelSQL) {
 			places = append(places, s.placeOfMention(parent))
 		}
 		for _, place := range places {
-			s.report(AliasAfterRef, place, "dbt gives the filtered "+parent.Label+" an alias of its own, so a second one is a syntax error on PostgreSQL",
+			s.report(AliasAfterRef, place, "dbt gives the filtered "+parent.Label+" an alias of its own, so a second one is a syntax error on "+s.project.Warehouse.Title,
 				"select from it in a CTE, and put the alias on the CTE")
 		}
 	}

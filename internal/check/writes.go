@@ -12,8 +12,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
+	"github.com/dbtpart/dbtpart/rewrite"
 )
 
 var placedError = regexp.MustCompile(`(?s)^(.+?):(\d+): \S+: (.*)`)
@@ -40,12 +42,12 @@ func (s *checkedModel) checkWrite(sql *modelSQL) {
 	if s.Materialized != "incremental" {
 		return
 	}
-	adapter, config := s.project.Adapter, sql.written[0].Write.Config
+	spec, config := s.project.Warehouse, sql.written[0].Write.Config
 	if config == nil {
 		config, _ = s.Config.Value().(map[string]any)
 	}
 	s.checkRefusals(sql.windows[0], config)
-	strategy := render.Strategy(adapter, config)
+	strategy, effect := spec.Strategy(config), spec.Effect(config)
 	atStrategy := func() manifest.Place { return s.places.Config(s.Node, "incremental_strategy", "materialized") }
 
 	if s.Partitioned.Microbatch && s.Partitioned.Reach.This && s.Config.Get("concurrent_batches").Type == gjson.True {
@@ -56,35 +58,34 @@ func (s *checkedModel) checkWrite(sql *modelSQL) {
 	if config["full_refresh"] == true {
 		return
 	}
-	if render.RerunDoubles(adapter, config) && !s.guardsItself(sql, config) {
+	if effect == warehouse.AddsRows && !s.guardsItself(sql, config) {
 		keyless, fix := " without a unique_key", "set unique_key to the partition column, with incremental_strategy delete+insert"
-		if strategy == render.Append || strategy == render.ReplaceWhere {
+		if strategy == warehouse.Append || strategy == warehouse.ReplaceWhere {
 			keyless = ""
 		}
-		if adapter == "bigquery" {
+		if !spec.HasStrategy(warehouse.DeleteInsert) {
 			fix = "use incremental_strategy insert_overwrite with partition_by, or set a unique_key"
 		}
 		s.report(RerunDoubles, atStrategy(), "the "+strategy+" strategy"+keyless+" only adds rows, so a retry or a backfill doubles them", fix)
 	}
-	unpartitioned := config["partition_by"] == nil && config["liquid_clustered_by"] == nil
-	if strategy == render.InsertOverwrite && (adapter == "snowflake" || (slices.Contains([]string{"databricks", "spark"}, adapter) && unpartitioned)) {
+	if effect == warehouse.ReplacesTable {
 		fix := "add partition_by"
-		if adapter == "snowflake" {
+		if spec.Effect(warehouse.Config{"incremental_strategy": strategy, "partition_by": "a column"}) == warehouse.ReplacesTable {
 			fix = "use incremental_strategy delete+insert, with the partition column as unique_key"
 		}
-		s.report(OverwritesTable, atStrategy(), "on "+adapter+" this insert_overwrite replaces the whole table, so each partition erases the others", fix)
+		s.report(OverwritesTable, atStrategy(), "on "+spec.Name+" this insert_overwrite replaces the whole table, so each partition erases the others", fix)
 	}
 }
 
 // checkRefusals asks the warehouse's writer, with a stand-in SELECT, so that models on any route are covered.
 func (s *checkedModel) checkRefusals(window partition.Window, config map[string]any) {
 	write := render.Write{
-		Adapter: s.project.Adapter, Target: s.project.RelationOf(s.Node), Select: "select 1", Config: config, Flags: s.project.Flags,
+		Target: s.project.RelationOf(s.Node), Select: "select 1", Config: config, Flags: s.project.Flags,
 		Partition: s.Partitioned.Calendar.Name(window.Start), Start: window.Start, End: window.End,
 	}
-	for _, statements := range []func(render.Write) (render.Script, error){render.Replace, render.Create} {
+	for _, statements := range []func(render.Write) (render.Script, error){s.project.Writer.Replace, s.project.Writer.Create} {
 		_, err := statements(write)
-		if _, leftToDbt := errors.AsType[*render.NeedsDbt](err); err == nil || leftToDbt {
+		if _, leftToDbt := errors.AsType[*rewrite.NeedsDbt](err); err == nil || leftToDbt {
 			continue
 		}
 		cause, fix, _ := strings.Cut(err.Error(), "; ")
@@ -158,7 +159,7 @@ func (s *checkedModel) dateColumn(node *manifest.Node) (manifest.Place, bool) {
 		}
 	}
 	if table := s.project.Catalog().Table(node.Database, node.Schema, node.Identifier); table != nil {
-		if slices.ContainsFunc(table.Columns, func(c manifest.Column) bool {
+		if slices.ContainsFunc(table.Columns, func(c warehouse.Column) bool {
 			return strings.EqualFold(c.Name, column) && strings.EqualFold(c.Type, "date")
 		}) {
 			return atBatchSize(), true

@@ -13,8 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dbtpart/dbtpart/internal/testdb"
-	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 var routes = []struct {
@@ -119,8 +118,8 @@ func (s suite) errors(t *testing.T) {
 
 func (s suite) describe(t *testing.T) {
 	a := session(t, s.c)
-	relation := render.Relation{Database: textOf(must(s.Output.Private("database"))), Schema: "Shop", Identifier: `It's "odd"`, QuoteDatabase: true, QuoteIdentifier: true}
-	want := func(want *manifest.Table) {
+	relation := warehouse.Relation{Database: textOf(must(s.Output.Private("database"))), Schema: "Shop", Identifier: `It's "odd"`, QuoteDatabase: true, QuoteIdentifier: true}
+	want := func(want *warehouse.Table) {
 		t.Helper()
 		got, err := a.Describe(t.Context(), relation)
 		check(t, err)
@@ -132,13 +131,13 @@ func (s suite) describe(t *testing.T) {
 	if s.Output.Adapter() == "duckdb" {
 		types = []string{"INTEGER", "DECIMAL(9,2)", "VARCHAR"}
 	}
-	columns := []manifest.Column{{Name: "id", Type: types[0]}, {Name: "Net Sum", Type: types[1]}, {Name: "code", Type: types[2]}}
+	columns := []warehouse.Column{{Name: "id", Type: types[0]}, {Name: "Net Sum", Type: types[1]}, {Name: "code", Type: types[2]}}
 	want(nil)
 	check(t, a.Exec(t.Context(), "create schema shop", `create table shop."It's ""odd""" (id int, gone int, "Net Sum" numeric(9,2), code varchar(5))`,
 		`alter table shop."It's ""odd""" drop column gone`, `create view shop.v as select id from shop."It's ""odd"""`))
-	want(&manifest.Table{Columns: columns})
+	want(&warehouse.Table{Columns: columns})
 	relation.Identifier, relation.QuoteIdentifier = "V", false
-	want(&manifest.Table{IsView: true, Columns: columns[:1]})
+	want(&warehouse.Table{IsView: true, Columns: columns[:1]})
 	check(t, a.Exec(t.Context(), "drop view shop.v"))
 	want(nil)
 }

@@ -15,12 +15,12 @@ import (
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
-// secrets are what a target logs in with, longest first, since one may hold another.
-type secrets []secret
+// Secrets are what a target logs in with, longest first, since one may hold another.
+type Secrets []secret
 
 type secret struct {
 	text string
-	// public is set for one that is also a name in plain sight, as in the login postgres:postgres.
+	// public is set for one that is also a name in plain sight, as where the user is the password too.
 	// Masking that name would garble messages, and tell their reader the password.
 	public bool
 }
@@ -28,8 +28,9 @@ type secret struct {
 // passwordPlace matches the text before a password: a key, or the user of a URL.
 var passwordPlace = regexp.MustCompile(`(?i)((pass|password|pwd|token|secret)["']?\s*[=: ]\s*["']?|://[^/:@\s]*:)$`)
 
-func publicNames(output *manifest.Output) []string {
-	names := []string{"postgres", "duckdb", "dbt"}
+func (t Target) publicNames() []string {
+	output := t.Output
+	names := []string{"dbt", t.Connector.Spec.Name}
 	if output == nil {
 		return names
 	}
@@ -42,14 +43,18 @@ func publicNames(output *manifest.Output) []string {
 	return append(names, output.Name)
 }
 
-func secretsOf(output *manifest.Output) secrets {
-	all := []string{os.Getenv("PGPASSWORD"), os.Getenv("PGSSLPASSWORD"), os.Getenv("motherduck_token"), os.Getenv("MOTHERDUCK_TOKEN")}
-	if output != nil {
-		all = append(all, output.Secrets()...)
+// Secrets returns those of the target's profile and of its drivers' variables.
+func (t Target) Secrets() Secrets {
+	var all []string
+	for _, name := range t.Connector.SecretVariables {
+		all = append(all, os.Getenv(name))
+	}
+	if t.Output != nil {
+		all = append(all, t.Output.Secrets()...)
 	}
 	all = slices.DeleteFunc(all, func(secret string) bool { return strings.TrimSpace(secret) == "" })
 	slices.SortFunc(all, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	found, public := make(secrets, len(all)), publicNames(output)
+	found, public := make(Secrets, len(all)), t.publicNames()
 	for i, text := range all {
 		found[i] = secret{text, slices.Contains(public, text)}
 	}
@@ -60,7 +65,8 @@ func secretsOf(output *manifest.Output) secrets {
 // there would garble the message, and so give the password away.
 const distinctiveLength = 6
 
-func (s secrets) mask(text string) string {
+// Mask hides the secrets in a text.
+func (s Secrets) Mask(text string) string {
 	text = manifest.Scrub(text)
 	for _, secret := range s {
 		var masked strings.Builder
@@ -90,15 +96,15 @@ type redactedError struct {
 func (e redactedError) Error() string        { return e.text }
 func (e redactedError) Is(target error) bool { return errors.Is(e.cause, target) }
 
-func (s secrets) redact(err error) error {
+func (s Secrets) redact(err error) error {
 	if err == nil {
 		return nil
 	}
-	return redactedError{s.mask(err.Error()), err}
+	return redactedError{s.Mask(err.Error()), err}
 }
 
-// report is redact, but gives the context's error for a call that was cancelled.
-func (s secrets) report(ctx context.Context, err error) error {
+// Report is redact, but gives the context's error for a call that was cancelled.
+func (s Secrets) Report(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -121,7 +121,7 @@ func (run *expectedRun) add(p *project.Project, model *project.Model, windows []
 	if run.Vars == nil {
 		run.Vars = map[string][]string{}
 	}
-	run.Compiled, run.Spans = now, scope.Merge(slices.Concat(run.Spans, windows))
+	run.Compiled, run.Spans = now, partition.Merge(slices.Concat(run.Spans, windows), 0)
 	allow := func(name, digest string) {
 		values := append(slices.DeleteFunc(run.Vars[name], func(other string) bool { return other == digest }), digest)
 		run.Vars[name] = values[max(len(values)-maxVarValues, 0):]

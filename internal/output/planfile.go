@@ -10,7 +10,6 @@ import (
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
@@ -105,7 +104,7 @@ func Describe(p *project.Project, m *project.Model, outcome Outcome) Description
 	d.SelfCheck = m.Check().Outcome
 	config, _ := m.Config.Value().(map[string]any)
 	if m.Materialized == "incremental" {
-		d.Strategy, d.DbtOnly = render.Strategy(p.Adapter, config), render.DbtOnlyFeatures(p.Adapter, config)
+		d.Strategy, d.DbtOnly = p.Warehouse.Strategy(config), p.Writer.DbtOnlyFeatures(config)
 		if setting, isSet := config["full_refresh"].(bool); isSet {
 			d.FullRefresh = &setting
 		}

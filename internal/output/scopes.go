@@ -57,9 +57,9 @@ func OfferScopes(p *project.Project, now time.Time, limit int) (scopes Scopes, e
 			scopes.Whole = append(scopes.Whole, "tests on "+models[i].Label+" are whole: "+offer.Doubt)
 		}
 	}
-	warehouse, _ := scope.For(p.Adapter)
+	narrower, _ := scope.For(p.Warehouse)
 	var held int
-	scopes.Value, held = warehouse.Encode(slices.Concat(first, rest), limit)
+	scopes.Value, held = narrower.Encode(slices.Concat(first, rest), limit)
 	scopes.LeftOff = len(first) + len(rest) - held
 	return scopes, nil
 }

@@ -1,10 +1,10 @@
 package output
 
 import (
-	"github.com/dbtpart/dbtpart/internal/output/tree"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/scope"
+	"github.com/dbtpart/dbtpart/internal/tree"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 

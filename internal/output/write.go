@@ -134,7 +134,7 @@ func (p planWriter) writeStep(step *partition.Step, sink Sink, report *Report) (
 		sql, err := model.Compile(first)
 		report.FirstRuns[step.Model] = outcomeOf(sql, err)
 		if err == nil && sql.Route != rewrite.Dbt {
-			if err := sink.Write(runFile(model, "create"), sql.Script.Text(p.Project.Adapter)); err != nil {
+			if err := sink.Write(runFile(model, "create"), sql.Script.Text()); err != nil {
 				return Outcome{}, err
 			}
 		}
@@ -147,5 +147,5 @@ func (p planWriter) writeStep(step *partition.Step, sink Sink, report *Report) (
 	if err := sink.Write(selectFile(model, step.Name), sql.Select); err != nil || sql.Route == rewrite.Dbt {
 		return outcome, err
 	}
-	return outcome, sink.Write(runFile(model, step.Name), sql.Script.Text(p.Project.Adapter))
+	return outcome, sink.Write(runFile(model, step.Name), sql.Script.Text())
 }

@@ -82,8 +82,7 @@ func (s Schedule) Extend(windows, spans []Window, horizon time.Time) ([]Window, 
 		}
 		windows = append(windows, more...)
 	}
-	slices.SortFunc(windows, func(a, b Window) int { return a.Start.Compare(b.Start) })
-	windows = slices.CompactFunc(windows, func(a, b Window) bool { return a.Start.Equal(b.Start) })
+	windows = Union(windows)
 	return windows, len(windows) <= MaxPartitionsPerModel
 }
 

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"time"
@@ -55,8 +56,15 @@ func Bridge(spans []Window, limit int) []Window {
 	return Merge(slices.Concat(spans, gaps[:len(spans)-limit]), 0)
 }
 
-// Count returns the number of partitions in a span of whole ones.
-func (c Calendar) Count(span Window) (count int) {
+// Count returns the number of partitions in spans of whole ones.
+func (c Calendar) Count(spans ...Window) (count int) {
+	for _, span := range spans {
+		count += c.count(span)
+	}
+	return count
+}
+
+func (c Calendar) count(span Window) (count int) {
 	if c.Grain == Hour {
 		return int((span.End.Unix() - span.Start.Unix() + 1800) / 3600) // some zones change by half an hour
 	}
@@ -64,4 +72,36 @@ func (c Calendar) Count(span Window) (count int) {
 		count++
 	}
 	return count
+}
+
+// Partitions returns the partitions that cover spans, however many.
+func (c Calendar) Partitions(spans ...Window) (windows []Window) {
+	for _, span := range spans {
+		more, _ := c.Split(span, math.MaxInt)
+		windows = append(windows, more...)
+	}
+	return windows
+}
+
+// Without returns the parts of spans that lie in none of others, which Merge has joined.
+func Without(spans, others []Window) (rest []Window) {
+	for _, span := range spans {
+		rest = append(rest, span.Gaps(others)...)
+	}
+	return rest
+}
+
+// Union returns the partitions of several lists once each, ascending.
+func Union(lists ...[]Window) []Window {
+	windows := slices.Concat(lists...)
+	slices.SortFunc(windows, func(a, b Window) int { return a.Start.Compare(b.Start) })
+	return slices.CompactFunc(windows, func(a, b Window) bool { return a.Start.Equal(b.Start) })
+}
+
+// Earliest returns the earlier of two times. A zero first one stands for none.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || b.Before(a) {
+		return b
+	}
+	return a
 }

@@ -130,3 +130,8 @@ func roots(p *project.Project) manifest.Selection {
 	}
 	return named
 }
+
+// Partitioned returns the graph's partitioned models, in a new list.
+func (g *Graph) Partitioned() []*project.Model {
+	return slices.DeleteFunc(slices.Clone(g.Models), func(model *project.Model) bool { return model.Partitioned == nil })
+}

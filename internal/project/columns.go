@@ -14,7 +14,7 @@ import (
 func (m *Model) replace(write *render.Write) (render.Script, error) {
 	p := m.project
 	write.Columns, _ = p.Rewriter.Dialect.OutputColumns(write.Select, nil)
-	script, err := render.Replace(*write)
+	script, err := p.Writer.Replace(*write)
 	if err != nil || !script.NeedsColumns {
 		return script, err
 	}
@@ -24,7 +24,7 @@ func (m *Model) replace(write *render.Write) (render.Script, error) {
 			write.Columns = append(write.Columns, p.Rewriter.Dialect.QuoteName(name))
 		}
 	}
-	return render.Replace(*write)
+	return p.Writer.Replace(*write)
 }
 
 // outputColumns names the columns of a node's SELECT, following a star into the tables that it reads.
@@ -81,7 +81,7 @@ func (p *Project) cataloguedColumns(node *manifest.Node) []string {
 	}
 	var names []string
 	for _, column := range table.Columns {
-		if p.Adapter != "bigquery" || !strings.Contains(column.Name, ".") { // BigQuery also lists the fields of a record
+		if !p.Warehouse.IsField(column) {
 			names = append(names, column.Name)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/rewrite"
-	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
 
 // Model is a model of a plan.
@@ -128,53 +128,38 @@ func (m *Model) compile(request Request, sql *SQL) error {
 		return &rewrite.NeedsDbt{Reason: "the macro " + p.customWrite.Name + " changes how dbt writes it, in " + p.customWrite.Path}
 	}
 	sql.Write = render.Write{
-		Adapter: p.Adapter, Target: p.RelationOf(m.Node), Select: evaluated.Select, Config: evaluated.Config, Flags: p.Flags,
+		Target: p.RelationOf(m.Node), Select: evaluated.Select, Config: evaluated.Config, Flags: p.Flags,
 		Partition: m.Partitioned.Calendar.Name(request.Window.Start), Start: request.Window.Start, End: request.Window.End,
 	}
 	if !request.SkipPreHooks {
-		if sql.Write.PreHooks, err = renderedHooks(evaluated, false); err != nil {
+		if sql.Write.PreHooks, err = evaluated.Hooks(false); err != nil {
 			return err
 		}
 	}
 	if !request.SkipPostHooks {
-		if sql.Write.PostHooks, err = renderedHooks(evaluated, true); err != nil {
+		if sql.Write.PostHooks, err = evaluated.Hooks(true); err != nil {
 			return err
 		}
 	}
 	sql.Write.Columns = request.Columns
 	switch {
 	case request.FirstRun:
-		sql.Script, err = render.Create(sql.Write)
+		sql.Script, err = p.Writer.Create(sql.Write)
 	case request.Columns != nil:
 		sql.Write.InTableOrder = true
-		sql.Script, err = render.Replace(sql.Write)
+		sql.Script, err = p.Writer.Replace(sql.Write)
 	default:
 		sql.Script, err = m.replace(&sql.Write)
 	}
-	if needs, ok := errors.AsType[*render.NeedsDbt](err); ok {
-		return &rewrite.NeedsDbt{Reason: needs.Reason}
-	} else if err != nil {
+	if err != nil && !errors.As(err, new(*rewrite.NeedsDbt)) {
 		return p.Files.Errorf(m.Node, "%w", err)
 	}
-	return nil
-}
-
-func renderedHooks(evaluated *rewrite.Partition, post bool) ([]render.Hook, error) {
-	hooks, err := evaluated.Hooks(post)
-	var converted []render.Hook
-	for _, hook := range hooks {
-		converted = append(converted, render.Hook(hook))
-	}
-	return converted, err
+	return err
 }
 
 // RelationOf returns a node's table.
-func (p *Project) RelationOf(node *manifest.Node) render.Relation {
-	quoted := p.Rewriter.Engine.Relation(node).Quoted
-	return render.Relation{
-		Database: node.Database, Schema: node.Schema, Identifier: node.Identifier,
-		QuoteDatabase: quoted[dbtcontext.Database], QuoteSchema: quoted[dbtcontext.Schema], QuoteIdentifier: quoted[dbtcontext.Identifier],
-	}
+func (p *Project) RelationOf(node *manifest.Node) warehouse.Relation {
+	return warehouse.Relation{Path: [3]string{node.Database, node.Schema, node.Identifier}, Quoted: p.Rewriter.Engine.Relation(node).Quoted}
 }
 
 // orderOf decides whether a model's partitions may overlap, and says why not.
@@ -193,9 +178,9 @@ func (p *Project) orderOf(model *manifest.Partitioned) (partition.Order, string)
 		return partition.OneAtATime, "it has concurrent_batches: false"
 	case !model.Microbatch:
 		return partition.WriteInOrder, "a partition may write outside its window"
-	case p.Adapter == "postgres" && !keyHoldsTime:
+	case p.Warehouse.Writes.Strays == warehouse.StraysMerged && !keyHoldsTime:
 		return partition.WriteInOrder, "batches are merged on a key that two of them may share"
-	case !slices.Contains([]string{"postgres", "duckdb", "snowflake"}, p.Adapter):
+	case !p.Warehouse.Writes.Concurrent:
 		return partition.WriteInOrder, "concurrent writes to one table can conflict on " + p.Adapter
 	}
 	return partition.Concurrent, ""

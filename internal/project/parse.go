@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite"
@@ -24,9 +25,9 @@ func OpenFresh(options Options, parse Parser) (*Project, error) {
 	// The target is left out, since the earlier manifest need not fit it.
 	anyTarget := options.Options
 	anyTarget.Target = ""
-	source, err := manifest.Open(anyTarget)
+	source, err := manifest.Open(anyTarget, adapter.Spec)
 	if err != nil {
-		source, err = manifest.OpenUnparsed(anyTarget)
+		source, err = manifest.OpenUnparsed(anyTarget, adapter.Spec)
 	}
 	if err != nil {
 		return nil, err

@@ -10,9 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dbtpart/dbtpart/internal/output/tree"
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/parallel"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/tree"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/rewrite"
@@ -31,6 +32,7 @@ type Project struct {
 	*manifest.Project
 	Profile   *manifest.Profile // nil when there is none
 	Rewriter  *rewrite.Rewriter
+	Writer    *render.Writer
 	Selectors manifest.Selectors // those of --select
 	Selection manifest.Selection
 	// Partitioned holds every partitioned model, selected or not.
@@ -47,7 +49,7 @@ type Project struct {
 
 // Open reads a project, and refuses a manifest that is stale.
 func Open(options Options) (*Project, error) {
-	source, err := manifest.Open(options.Options)
+	source, err := manifest.Open(options.Options, adapter.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -75,13 +77,14 @@ func Open(options Options) (*Project, error) {
 // index names each model's folder, and looks for a macro that changes how dbt writes.
 func (p *Project) index() {
 	source := p.Project
+	p.Writer = adapter.For(source.Adapter).Writer
 	p.folders = map[*manifest.Node]string{}
 	var names tree.Names
 	for _, model := range p.Partitioned {
 		p.folders[model.Node] = names.For(model.Label)
 	}
 	for _, macro := range source.Macros.All {
-		if !macro.BuiltIn && render.OverridesWrite(source.Adapter, macro.Name) && source.Overrides(macro) {
+		if !macro.BuiltIn && p.Writer.OverridesWrite(macro.Name) && source.Overrides(macro) {
 			p.customWrite = macro
 		}
 	}

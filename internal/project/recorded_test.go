@@ -13,7 +13,6 @@ import (
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
@@ -112,9 +111,9 @@ func compareWithDbt(t *testing.T, model *project.Model, want fixtures.Partition,
 }
 
 func renderedOf(sql *project.SQL) fixtures.Rendered {
-	write, script := sql.Write, sql.Script.Text(sql.Write.Adapter)
+	write, script := sql.Write, sql.Script.Text()
 	// dbt runs the hooks that are outside the transaction before and after the others or, on some warehouses, never.
-	hooks := func(all []render.Hook, insideFirst bool) (ordered []fixtures.Hook) {
+	hooks := func(all []manifest.Hook, insideFirst bool) (ordered []fixtures.Hook) {
 		for _, inside := range []bool{insideFirst, !insideFirst} {
 			for _, hook := range all {
 				if hook.Transaction == inside && (inside || strings.Contains(script, hook.SQL)) {

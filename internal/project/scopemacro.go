@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/scope"
 	"github.com/dbtpart/dbtpart/manifest"
 )
@@ -32,7 +33,7 @@ type Installation struct {
 
 // Init adds the macro that lets dbt use the scopes. It never overwrites a file.
 func Init(options manifest.Options) (done Installation, err error) {
-	p, err := manifest.Open(options)
+	p, err := manifest.Open(options, adapter.Spec)
 	if err != nil {
 		return done, err
 	}

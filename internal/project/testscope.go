@@ -10,15 +10,15 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/scope"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
 // table is what a model's tests know of how its rows are written.
 type table struct {
 	*Model
-	scope.Warehouse
+	scope.Narrower
 	stampColumn, partitionColumn scope.Column
 	unscoped                     string // why no run of it has a scope
 
@@ -61,8 +61,8 @@ func (m rowFilters) common(other rowFilters) rowFilters {
 
 func newTable(m *Model) *table {
 	p := m.project
-	warehouse, known := scope.For(p.Adapter)
-	t := &table{Model: m, Warehouse: warehouse, example: m.Partitioned.At(p.StartedAt), byShape: map[string]rowFilters{}}
+	narrower, known := scope.For(p.Warehouse)
+	t := &table{Model: m, Narrower: narrower, example: m.Partitioned.At(p.StartedAt), byShape: map[string]rowFilters{}}
 	t.stampColumn = t.Column(m.Partitioned.RunAtColumn)
 	if column := m.Partitioned.Column; column != "" && !strings.ContainsAny(column, "(:") { // event_time may be an expression
 		t.partitionColumn = t.Column(column)
@@ -109,7 +109,7 @@ func (t *table) filtersOf(written Written) rowFilters {
 	stamp, column := t.stored(t.stampColumn, written), t.stored(t.partitionColumn, written)
 	request := []byte(stamp.key() + column.key() + map[bool]string{true: "first"}[written.FirstRun])
 	facts := string(request)
-	for _, span := range scope.Merge(windows) {
+	for _, span := range partition.Merge(windows, 0) {
 		request = span.End.AppendFormat(span.Start.AppendFormat(request, time.RFC3339), time.RFC3339)
 	}
 	t.mutex.Lock()
@@ -171,14 +171,11 @@ type write struct {
 	firstRun   bool
 }
 
-var (
-	plainStrategies = []string{render.Append, render.DeleteInsert, render.InsertOverwrite, render.Merge, render.Microbatch, render.ReplaceWhere}
-	setsZone        = regexp.MustCompile(`(?is)\bset(_config)?\b.*\btime ?zone\b`)
-)
+var setsZone = regexp.MustCompile(`(?is)\bset(_config)?\b.*\btime ?zone\b`)
 
 func (t *table) read(w write, stamp, column storedColumn) (found rowFilters) {
 	switch {
-	case !slices.Contains(plainStrategies, render.Strategy(t.project.Adapter, w.Config)) || w.Config["merge_clauses"] != nil:
+	case t.project.Warehouse.Effect(w.Config) == warehouse.Undeclared || w.Config["merge_clauses"] != nil:
 		return noFilters("it has its own way to write rows")
 	case slices.ContainsFunc(w.statements, func(sql string) bool { return t.Changes(sql, t.Identifier) }):
 		return noFilters("a hook writes to it")
@@ -202,7 +199,7 @@ func (t *table) read(w write, stamp, column storedColumn) (found rowFilters) {
 }
 
 func (t *table) readBound(w write, column storedColumn) (bound *scope.Bound, why string) {
-	model, adapter := t.Partitioned, t.project.Adapter
+	model, strays := t.Partitioned, t.project.Warehouse.Writes.Strays
 	name := t.partitionColumn.SQL
 	switch {
 	case model.Writes == nil && !model.Microbatch:
@@ -217,8 +214,8 @@ func (t *table) readBound(w write, column storedColumn) (bound *scope.Bound, why
 		return nil, "its first run may write anywhere"
 	case model.Writes != nil:
 		bound = &scope.Bound{Column: t.partitionColumn, Margin: *model.Writes, Declared: true, Spelling: t.spelling()}
-	case !w.firstRun && (adapter == "duckdb" || adapter == "databricks") && strings.EqualFold(model.Column, t.EventTime()):
-		bound = &scope.Bound{Column: t.partitionColumn} // only these two keep a batch's rows within its window
+	case !w.firstRun && (strays == warehouse.StraysDropped || strays == warehouse.StraysRejected) && strings.EqualFold(model.Column, t.EventTime()):
+		bound = &scope.Bound{Column: t.partitionColumn} // the write keeps a batch's rows within its window
 	default:
 		bound = t.ReadBound(w.query, t.partitionColumn, w.window)
 		if bound == nil {
@@ -270,14 +267,14 @@ func (t *table) stored(column scope.Column, written Written) (stored storedColum
 	is := func(name string) bool { return strings.EqualFold(name, column.Name) }
 	if written.Columns != nil {
 		i := slices.IndexFunc(written.Columns, is)
-		// Of two columns with one name, DuckDB renames the second, which may be the one that the SELECT seems to give.
+		// Of two columns with one name, a warehouse may rename the second, which may be the one that the SELECT seems to give.
 		stored.missing = i < 0 || slices.ContainsFunc(written.Columns, func(name string) bool { return strings.EqualFold(name, column.Name+"_1") })
 		if i >= 0 && i < len(written.Types) {
 			stored.dataType = written.Types[i]
 			return stored
 		}
 	}
-	if by := t.Config.Get("partition_by"); t.project.Adapter == "bigquery" && is(by.Get("field").Str) {
+	if by := t.Config.Get("partition_by"); t.project.Warehouse.Writes.PartitionByHasType && is(by.Get("field").Str) {
 		stored.dataType = cmp.Or(by.Get("data_type").Str, "date")
 	}
 	if t.Config.Get("contract.enforced").Bool() {
@@ -288,7 +285,7 @@ func (t *table) stored(column scope.Column, written Written) (stored storedColum
 		}
 	}
 	if catalogued := t.project.Catalog().Table(t.Database, t.Schema, t.Identifier); catalogued != nil && stored.dataType == "" {
-		if i := slices.IndexFunc(catalogued.Columns, func(c manifest.Column) bool { return is(c.Name) }); i >= 0 {
+		if i := slices.IndexFunc(catalogued.Columns, func(c warehouse.Column) bool { return is(c.Name) }); i >= 0 {
 			stored.dataType = catalogued.Columns[i].Type
 		}
 	}

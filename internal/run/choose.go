@@ -1,33 +1,39 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/state"
 )
 
-// refreshes reports whether --full-refresh applies to a model.
-func (s *session) refreshes(model *project.Model) bool {
-	return s.FullRefresh && model.Partitioned != nil && model.Config.Get("full_refresh").Type != gjson.False
+// choice is the partitions that a call is to build.
+type choice struct {
+	// windows has those of each model of the graph.
+	windows [][]partition.Window
+	// histories is the ledger for them, if choosing had to read it.
+	histories ledger.Histories
+	// aheadOfGap holds, in a retry, the partitions that were written ahead of an owed one and are not run again.
+	aheadOfGap map[*project.Model][]partition.Window
 }
 
-func (s *session) refuseOptions() error {
-	if s.FullRefresh && (s.Missing || s.Stale || s.Changed) {
+type chooser func(context.Context, *call) (choice, error)
+
+func refuseOptions(c *call) error {
+	if c.options.FullRefresh && c.options.byState() {
 		return errors.New("--full-refresh rebuilds every partition; leave out --missing, --stale and --changed")
 	}
 	var problems []error
-	for _, model := range s.graph.Models {
+	for _, model := range c.graph.Models {
 		switch {
-		case !s.refreshes(model):
-		case s.graph.HasRange(model):
+		case !c.refreshes(model):
+		case c.graph.HasRange(model):
 			problems = append(problems, fmt.Errorf("%s: --full-refresh with a range would drop every partition outside it, so nothing was changed; "+
 				"leave out --full-refresh to replace the range, or leave out the range to rebuild from begin", model.Label))
 		case model.Partitioned.Begin.IsZero() && !model.Partitioned.Reach.Incremental:
@@ -38,82 +44,94 @@ func (s *session) refuseOptions() error {
 	return errors.Join(problems...)
 }
 
-// chooseWindows returns what was asked for; with no range, also what earlier runs left undone.
-func (s *session) chooseWindows(ctx context.Context) ([][]partition.Window, error) {
-	for _, model := range s.graph.Models {
-		if model.Partitioned == nil {
-			continue
-		}
-		table, err := s.table(ctx, s.relationOf(model))
+// chooseAsked takes what was asked for; with no range, also what earlier runs left undone.
+func chooseAsked(ctx context.Context, c *call) (choice, error) {
+	graph := c.graph
+	for _, model := range graph.Partitioned() {
+		table, err := c.state.Table(ctx, model.Node)
 		if err != nil {
-			return nil, err
+			return choice{}, err
 		}
-		span := s.graph.Ranges[model]
-		span.FirstRun = table == nil || table.IsView || s.refreshes(model)
-		s.graph.Ranges[model] = span
+		span := graph.Ranges[model]
+		span.FirstRun = table == nil || table.IsView || c.refreshes(model)
+		graph.Ranges[model] = span
 	}
 	var problem error
 	horizon := func(model *project.Model) time.Time {
-		end, err := s.builtUntil(ctx, model)
+		end, err := c.state.BuiltUntil(ctx, model)
 		problem = errors.Join(problem, err)
 		return end
 	}
-	windows := make([][]partition.Window, len(s.graph.Models))
+	windows := make([][]partition.Window, len(graph.Models))
 	var err error
-	if !s.Missing && !s.Stale && !s.Changed {
-		if windows, err = s.graph.Windows(horizon); err != nil {
-			return nil, err
+	if !c.options.byState() {
+		if windows, err = graph.Windows(horizon); err != nil {
+			return choice{}, err
 		}
 	}
-	extra, err := s.undone(ctx, windows)
+	extra, err := undone(ctx, c, windows)
 	if err == nil && slices.ContainsFunc(extra, func(windows []partition.Window) bool { return len(windows) > 0 }) {
 		// What was built on a gap is wrong once the gap is filled.
-		err = s.graph.Restate(extra, horizon)
+		err = graph.Restate(extra, horizon)
 	}
-	for i, model := range s.graph.Models {
+	for i, model := range graph.Models {
 		if len(extra) > i && len(extra[i]) > 0 {
-			windows[i] = slices.SortedFunc(slices.Values(append(windows[i], extra[i]...)), func(a, b partition.Window) int { return a.Start.Compare(b.Start) })
-			windows[i] = slices.CompactFunc(windows[i], func(a, b partition.Window) bool { return a.Start.Equal(b.Start) })
+			windows[i] = partition.Union(windows[i], extra[i])
 			if len(windows[i]) > partition.MaxPartitionsPerModel {
 				err = lacksTooMany(model)
 			}
 		}
 	}
-	for _, assumption := range s.graph.Assumptions {
-		s.note(assumption)
+	for _, assumption := range graph.Assumptions {
+		c.journal.note(assumption)
 	}
-	return windows, errors.Join(err, problem)
+	return choice{windows: windows}, errors.Join(err, problem)
 }
 
-// undone returns the partitions that --missing, --stale or --changed ask for,
-// or else those that a scheduled run must catch up on, beyond asked.
-func (s *session) undone(ctx context.Context, asked [][]partition.Window) ([][]partition.Window, error) {
-	filtered := s.Missing || s.Stale || s.Changed
-	models := slices.DeleteFunc(s.partitionedModels(), func(model *project.Model) bool {
-		return !filtered && (s.graph.HasRange(model) || s.graph.Ranges[model].FirstRun)
+// detectors returns those that --missing, --stale and --changed ask for, or else those of catch-up.
+func (o Options) detectors() (detectors []state.Detector) {
+	if !o.byState() {
+		return []state.Detector{state.Gaps, state.Unreached}
+	}
+	if o.Missing {
+		detectors = append(detectors, state.Gaps)
+	}
+	if o.Stale {
+		detectors = append(detectors, state.ChangedInputs)
+	}
+	if o.Changed {
+		detectors = append(detectors, state.ChangedLogic)
+	}
+	return detectors
+}
+
+// undone returns the partitions that the call's detectors find. Catch-up looks only before those asked for.
+func undone(ctx context.Context, c *call, asked [][]partition.Window) ([][]partition.Window, error) {
+	options, catchesUp := c.options, !c.options.byState()
+	models := slices.DeleteFunc(c.graph.Partitioned(), func(model *project.Model) bool {
+		return catchesUp && (c.graph.HasRange(model) || c.graph.Ranges[model].FirstRun)
 	})
-	statuses, err := s.statuses(ctx, models, inquiry{sinceBegin: s.Missing, judged: s.Stale || s.Changed})
+	reports, err := c.state.Reports(ctx, models, state.Inquiry{SinceBegin: options.Missing, Staleness: options.Stale || options.Changed})
 	if err != nil {
 		return nil, err
 	}
-	extra := make([][]partition.Window, len(s.graph.Models))
+	extra := make([][]partition.Window, len(c.graph.Models))
 	for n, model := range models {
-		i, status := slices.Index(s.graph.Models, model), statuses[n]
-		if s.Missing && status.Start.IsZero() && model.Partitioned.Begin.IsZero() {
+		i, report := slices.Index(c.graph.Models, model), reports[n]
+		if options.Missing && report.Start.IsZero() && model.Partitioned.Begin.IsZero() {
 			return nil, fmt.Errorf("%s: --missing cannot tell where its history starts; give --start, or add meta={'dbtpart': {'begin': '2022-12-01'}}", model.Label)
 		}
-		if !filtered && len(asked[i]) > 0 {
-			status.Stretches = cut(status.Stretches, partition.Window{Start: status.Start, End: asked[i][0].Start})
+		within := partition.AllTime
+		if catchesUp && len(asked[i]) > 0 {
+			within.End = asked[i][0].Start
 		}
-		wanted := func(mark Mark) bool {
-			return (s.Stale && mark.Stale) || (s.Changed && mark.Changed) || (s.Missing && mark.isGap()) || (!filtered && (mark.isGap() || mark.Pending))
-		}
-		if status.Count(wanted) > partition.MaxPartitionsPerModel {
+		found := state.Detect(report, within, options.detectors()...)
+		if report.Calendar.Count(found...) > partition.MaxPartitionsPerModel {
 			return nil, lacksTooMany(model)
 		}
-		extra[i] = split(status.Calendar, spansWhere(status.Stretches, wanted))
-		if !filtered && len(extra[i]) > 0 {
-			s.note(fmt.Sprintf("%s: catching up on what earlier runs missed or left open: %d from %s", model.Label, len(extra[i]), status.Calendar.Name(extra[i][0].Start)))
+		extra[i] = report.Calendar.Partitions(found...)
+		if catchesUp && len(extra[i]) > 0 {
+			c.journal.note(fmt.Sprintf("%s: catching up on what earlier runs missed or left open: %d from %s", model.Label, len(extra[i]), report.Calendar.Name(extra[i][0].Start)))
 		}
 	}
 	return extra, nil
@@ -121,25 +139,4 @@ func (s *session) undone(ctx context.Context, asked [][]partition.Window) ([][]p
 
 func lacksTooMany(model *project.Model) error {
 	return fmt.Errorf("%s lacks more than %d partitions; give --start and --end", model.Label, partition.MaxPartitionsPerModel)
-}
-
-// builtUntil returns the end of a model's last partition in the ledger or the table, or the zero time if neither can tell.
-func (s *session) builtUntil(ctx context.Context, model *project.Model) (end time.Time, err error) {
-	stretches, err := s.stretchesOf(ctx, model)
-	if err != nil {
-		return end, err
-	}
-	table, err := s.table(ctx, s.relationOf(model))
-	if table == nil {
-		return time.Unix(0, 0), err
-	}
-	if written := spansWhere(stretches, func(mark Mark) bool { return mark.State != Missing }); len(written) > 0 {
-		end = written[len(written)-1].End
-	}
-	later := partition.Window{Start: cmp.Or(end, firstLikelyPartition), End: model.Partitioned.Ceil(s.Range.Now)}
-	present, err := s.spansWithRows(ctx, model, s.timeColumnOf(model.Partitioned, table), later.Gaps(nil))
-	if len(present) > 0 {
-		end = present[len(present)-1].End
-	}
-	return end, err
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testproject"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render"
 )
 
 var update = flag.Bool("update", false, "rewrite the SQL in testdata/golden")
@@ -66,7 +66,7 @@ func (r *recorder) Query(ctx context.Context, statements ...string) ([][]string,
 	return [][]string{row}, r.Exec(ctx, statements...)
 }
 
-func (r *recorder) Describe(_ context.Context, relation render.Relation) (*manifest.Table, error) {
+func (r *recorder) Describe(_ context.Context, relation warehouse.Relation) (*warehouse.Table, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if !r.tables[relation.SQL(r.adapter)] {
@@ -79,10 +79,10 @@ func (r *recorder) Describe(_ context.Context, relation render.Relation) (*manif
 	if r.adapter == "snowflake" {
 		names = strings.ToUpper(strings.ReplaceAll(names, "timestamp", "timestamp_ntz"))
 	}
-	table := &manifest.Table{}
+	table := &warehouse.Table{}
 	for column := range strings.SplitSeq(names, ", ") {
 		name, kind, _ := strings.Cut(column, " ")
-		table.Columns = append(table.Columns, manifest.Column{Name: name, Type: kind})
+		table.Columns = append(table.Columns, warehouse.Column{Name: name, Type: kind})
 	}
 	return table, nil
 }

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
@@ -16,14 +17,6 @@ const (
 	NoteEvent      = "note"
 )
 
-// The outcomes of a test.
-const (
-	TestPass  State = "pass"
-	TestWarn  State = "warn"
-	TestFail  State = "fail"
-	TestError State = "error"
-)
-
 // Event is something that a user may want to see as it happens.
 type Event struct {
 	Kind      string    `json:"event"`
@@ -32,15 +25,15 @@ type Event struct {
 	Start     time.Time `json:"start,omitzero"`
 	End       time.Time `json:"end,omitzero"`
 	// Partitions is how many the event stands for.
-	Partitions int     `json:"partitions,omitempty"`
-	Test       string  `json:"test,omitempty"`
-	Hook       string  `json:"hook,omitempty"`
-	Scoped     bool    `json:"scoped,omitempty"`
-	State      State   `json:"state,omitempty"`
-	Rows       *int64  `json:"rows,omitempty"`
-	Seconds    float64 `json:"seconds,omitempty"`
-	ByDbt      bool    `json:"by_dbt,omitempty"`
-	Message    string  `json:"message,omitempty"`
+	Partitions int          `json:"partitions,omitempty"`
+	Test       string       `json:"test,omitempty"`
+	Hook       string       `json:"hook,omitempty"`
+	Scoped     bool         `json:"scoped,omitempty"`
+	State      ledger.State `json:"state,omitempty"`
+	Rows       *int64       `json:"rows,omitempty"`
+	Seconds    float64      `json:"seconds,omitempty"`
+	ByDbt      bool         `json:"by_dbt,omitempty"`
+	Message    string       `json:"message,omitempty"`
 }
 
 // Summary counts partitions, tests and the project's hooks together, as dbt counts models and tests.
@@ -75,18 +68,20 @@ func (j *journal) add(event Event) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	switch count := max(event.Partitions, 1); event.State {
-	case Done, Empty, Open, TestPass:
+	case ledger.Done, ledger.Empty, ledger.Open, ledger.TestPass:
 		j.summary.Pass += count
-	case Skipped:
+	case ledger.Skipped:
 		j.summary.Skip += count
-	case TestWarn:
+	case ledger.TestWarn:
 		j.summary.Warn += count
 		j.summary.Problems = append(j.summary.Problems, event)
-	case Failed, TestFail, TestError:
+	case ledger.Failed, ledger.TestFail, ledger.TestError:
 		j.summary.Error += count
 		j.summary.Problems = append(j.summary.Problems, event)
 	}
-	j.report(event)
+	if j.report != nil {
+		j.report(event)
+	}
 }
 
 func (j *journal) noteReplanned() {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/testdb"
-	"github.com/dbtpart/dbtpart/render"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 const unchanged = "nothing was changed"
@@ -179,7 +179,7 @@ func TestALeaseKeepsOthersOutUntilItEnds(t *testing.T) {
 		t.Fatal(err)
 	}
 	claim := func(run string) (release func(), o *outcome) {
-		release, err := s.lease(t.Context(), run, []render.Relation{s.relationOf(s.graph.Models[0])}, func(err error) { t.Error(err) })
+		release, err := s.lease(t.Context(), run, []warehouse.Relation{s.relationOf(s.graph.Models[0])}, func(err error) { t.Error(err) })
 		return release, &outcome{t: t, err: err, Summary: &Summary{}}
 	}
 	release, o := claim("first")

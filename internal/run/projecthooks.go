@@ -12,6 +12,7 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
@@ -23,13 +24,13 @@ const (
 	onRunEnd   = "on-run-end"
 )
 
-// projectHooks returns the hooks of one kind in dbt's order: packages by name, and the project's own last.
-func (s *session) projectHooks(kind string) (hooks []*manifest.Node) {
+// hooksOf returns the hooks of one kind in dbt's order: packages by name, and the project's own last.
+func hooksOf(p *manifest.Project, kind string) (hooks []*manifest.Node) {
 	var own []*manifest.Node
-	for _, node := range s.project.Nodes {
+	for _, node := range p.Nodes {
 		switch {
 		case node.Kind != "operation" || !slices.Contains(node.Tags(), kind):
-		case node.Package == s.project.ProjectName:
+		case node.Package == p.ProjectName:
 			own = append(own, node)
 		default:
 			hooks = append(hooks, node)
@@ -43,84 +44,90 @@ func (s *session) projectHooks(kind string) (hooks []*manifest.Node) {
 	return append(hooks, own...)
 }
 
-func (s *session) hookSQL(hook *manifest.Node, in *dbtcontext.Inputs) (string, error) {
-	sql, err := s.project.Rewriter.Engine.Select(hook, in, &dbtcontext.Trace{})
+// projectHooks runs the hooks of dbt_project.yml around one call.
+type projectHooks struct {
+	call    *call
+	command string // dbt's name for the call
+	models  []*modelRun
+	// needDbt says why dbt must run them, and so which of each model's steps.
+	needDbt dbtShare
+}
+
+func (h *projectHooks) sql(hook *manifest.Node, in *dbtcontext.Inputs) (string, error) {
+	sql, err := h.call.project.Rewriter.Engine.Select(hook, in, &dbtcontext.Trace{})
 	if parsed := gjson.Parse(sql); gjson.Valid(sql) && parsed.IsObject() {
 		sql = parsed.Get("sql").Str
 	}
 	return strings.TrimSpace(sql), err
 }
 
-// dbtHooks says why dbt must run the project's hooks: at the start, at the end, or with each partition.
-type dbtHooks struct{ start, end, each string }
-
-// findDbtHooks tries each hook before anything is written. dbt runs hooks only around
+// newProjectHooks tries each hook before anything is written. dbt runs hooks only around
 // a model, so one that we cannot evaluate takes steps to dbt with it.
-func (s *session) findDbtHooks(ctx context.Context, command string, models []*modelRun) (found dbtHooks) {
-	if s.SkipProjectHooks {
-		return found
+func newProjectHooks(ctx context.Context, c *call, command string, models []*modelRun) *projectHooks {
+	h := &projectHooks{call: c, command: command, models: models}
+	if h.call.options.SkipProjectHooks {
+		return h
 	}
-	for kind, reason := range map[string]*string{onRunStart: &found.start, onRunEnd: &found.end} {
-		for _, hook := range s.projectHooks(kind) {
-			_, err := s.hookSQL(hook, s.hookInputs(ctx, kind, command, models, func(m *modelRun) bool { return len(m.windows) > 0 }))
+	for kind, reason := range map[string]*string{onRunStart: &h.needDbt.first, onRunEnd: &h.needDbt.last} {
+		for _, hook := range hooksOf(h.call.project.Project, kind) {
+			_, err := h.sql(hook, h.inputs(ctx, kind, func(m *modelRun) bool { return len(m.windows) > 0 }))
 			if err == nil {
 				continue
 			}
 			cause, _, _ := strings.Cut(err.Error(), "\n")
 			*reason = cmp.Or(*reason, fmt.Sprintf("only dbt can run the hook %s (%s)", hook.Name, cause))
-			if s.project.Rewriter.ReadsPartition(s.project.Reaches.Of(hook)) {
-				found.each = "a hook of the project reads the partition's var"
+			if h.call.project.Rewriter.ReadsPartition(h.call.project.Reaches.Of(hook)) {
+				h.needDbt.all = "a hook of the project reads the partition's var"
 			}
 		}
 	}
-	return found
+	return h
 }
 
-// runProjectHooks runs the hooks of one kind on one session, and reports whether none failed.
-// Command is dbt's name for the call.
-func (s *session) runProjectHooks(ctx context.Context, kind, command string, models []*modelRun) bool {
-	hooks := s.projectHooks(kind)
-	if len(hooks) == 0 || s.SkipProjectHooks {
+// run runs the hooks of one kind on one session, and reports whether none failed.
+func (h *projectHooks) run(ctx context.Context, kind string) bool {
+	hooks := hooksOf(h.call.project.Project, kind)
+	if len(hooks) == 0 || h.call.options.SkipProjectHooks {
 		return true
 	}
-	in := s.hookInputs(ctx, kind, command, models, func(m *modelRun) bool { return m.built })
-	err := s.with(ctx, true, func(session conn.Session) error {
+	in := h.inputs(ctx, kind, func(m *modelRun) bool { return m.soFar().built })
+	err := h.call.pool.WithOwn(ctx, func(session *conn.Session) error {
 		for ; len(hooks) > 0; hooks = hooks[1:] {
-			sql, err := s.hookSQL(hooks[0], in)
+			sql, err := h.sql(hooks[0], in)
 			if err == nil && sql != "" {
 				err = session.Exec(ctx, sql)
-				s.forgetAll()
+				h.call.pool.Tables.ForgetAll()
 			}
 			if err != nil {
 				return err
 			}
-			s.add(Event{Kind: HookEvent, Hook: hooks[0].Name, State: Done})
+			h.call.journal.add(Event{Kind: HookEvent, Hook: hooks[0].Name, State: ledger.Done})
 		}
 		return nil
 	})
 	for i, hook := range hooks {
-		event := Event{Kind: HookEvent, Hook: hook.Name, State: Skipped}
+		event := Event{Kind: HookEvent, Hook: hook.Name, State: ledger.Skipped}
 		if i == 0 && ctx.Err() == nil {
-			event.State, event.Message = Failed, fmt.Sprint(err)
+			event.State, event.Message = ledger.Failed, fmt.Sprint(err)
 		}
-		s.add(event)
+		h.call.journal.add(event)
 	}
 	return err == nil
 }
 
-// startHooks runs the on-run-start hooks, and reports whether the call may go on, as dbt decides it.
-func (s *session) startHooks(ctx context.Context, command string, models []*modelRun) bool {
-	if s.runProjectHooks(ctx, onRunStart, command, models) || (!s.FailFast && s.project.Flags["skip_nodes_if_on_run_start_fails"] != true) {
+// start runs the on-run-start hooks, and reports whether the call may go on, as dbt decides it.
+func (h *projectHooks) start(ctx context.Context) bool {
+	if h.run(ctx, onRunStart) || (!h.call.options.FailFast && h.call.project.Flags["skip_nodes_if_on_run_start_fails"] != true) {
 		return true
 	}
-	s.summary.Stopped = "an on-run-start hook failed"
+	h.call.journal.summary.Stopped = "an on-run-start hook failed"
 	return false
 }
 
-func (s *session) hookInputs(ctx context.Context, kind, command string, models []*modelRun, built func(*modelRun) bool) *dbtcontext.Inputs {
-	rewriter := s.project.Rewriter
+func (h *projectHooks) inputs(ctx context.Context, kind string, built func(*modelRun) bool) *dbtcontext.Inputs {
+	c, models, rewriter := h.call, h.models, h.call.project.Rewriter
 	in := &dbtcontext.Inputs{
-		Tables: s.liveTables(ctx), Command: command, FullRefresh: s.FullRefresh, Now: s.project.Now, InvocationID: s.id,
+		Tables: c.liveTables(ctx), Command: h.command, FullRefresh: c.options.FullRefresh, Now: c.project.Now, InvocationID: c.id,
 		Var: func(name string) jinja.Value {
 			if rewriter.IsPartitionVar(name) {
 				if value, ok := soleValue(models, name); ok {

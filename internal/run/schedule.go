@@ -5,21 +5,37 @@ import (
 	"slices"
 )
 
-// task is a step as the scheduler sees it. Its lists hold indexes of tasks.
-type task struct {
-	needs []int // must have succeeded
-	after []int // must have ended
-	// follows is a task that must have begun; this one's turn comes when that has ended. -1 for none.
-	follows int
+// Task is a piece of work for the scheduler: a partition or a group of them, a model that dbt builds, or a test.
+type Task interface {
+	Waits() Waits
+	// Run does the work or skips it, reports which, and returns whether it succeeded.
+	Run(ctx context.Context, turn Turn) bool
 }
 
-// attempt is one task's chance to run.
-type attempt struct {
-	task int
-	// failed is a task that this one needs and that did not succeed, or -1.
-	failed int
-	// turn is closed when the task that this one follows has ended.
-	turn <-chan struct{}
+// Waits holds the indexes of the tasks that one waits for.
+type Waits struct {
+	Needs []int // must have succeeded
+	After []int // must have ended
+	// Follows is a task that must have begun; this one's turn comes when that has ended. -1 for none.
+	Follows int
+}
+
+// Turn is a task's chance to run.
+type Turn struct {
+	// Failed is a task that this one needs and that did not succeed, or -1.
+	Failed int
+	// Come is closed when the task that this one follows has ended.
+	Come <-chan struct{}
+}
+
+// Await waits until the turn has come.
+func (t Turn) Await(ctx context.Context) error {
+	select {
+	case <-t.Come:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 var anyTime = func() chan struct{} {
@@ -28,19 +44,20 @@ var anyTime = func() chan struct{} {
 	return turn
 }()
 
-// schedule calls work for each task as soon as it may start, at most threads at
-// once and the lowest index first. Once ctx is done it starts no more.
-func schedule(ctx context.Context, tasks []task, threads int, work func(attempt) (succeeded bool)) {
+// schedule runs each task as soon as it may start, at most threads at
+// once and the lowest index first. Once ctx is done it starts no more. It returns which it started.
+func schedule(ctx context.Context, tasks []Task, threads int) (started []bool) {
 	waiting := make([]int, len(tasks))
 	onEnd, onStart := make([][]int32, len(tasks)), map[int]int{}
 	var ready []int // descending, so that the next is last
-	for i, t := range tasks {
-		for _, earlier := range slices.Concat(t.needs, t.after) {
+	for i, task := range tasks {
+		t := task.Waits()
+		for _, earlier := range slices.Concat(t.Needs, t.After) {
 			onEnd[earlier] = append(onEnd[earlier], int32(i))
 			waiting[i]++
 		}
-		if t.follows >= 0 {
-			onStart[t.follows] = i
+		if t.Follows >= 0 {
+			onStart[t.Follows] = i
 			waiting[i]++
 		}
 		if waiting[i] == 0 {
@@ -56,6 +73,7 @@ func schedule(ctx context.Context, tasks []task, threads int, work func(attempt)
 		}
 	}
 
+	started = make([]bool, len(tasks))
 	succeeded := make([]bool, len(tasks))
 	running := map[int]chan struct{}{}
 	ended := make(chan int)
@@ -70,18 +88,18 @@ func schedule(ctx context.Context, tasks []task, threads int, work func(attempt)
 		}
 		i := ready[len(ready)-1]
 		ready = ready[:len(ready)-1]
-		a := attempt{task: i, failed: -1, turn: anyTime}
-		if at := slices.IndexFunc(tasks[i].needs, func(needed int) bool { return !succeeded[needed] }); at >= 0 {
-			a.failed = tasks[i].needs[at]
+		waits, turn := tasks[i].Waits(), Turn{Failed: -1, Come: anyTime}
+		if at := slices.IndexFunc(waits.Needs, func(needed int) bool { return !succeeded[needed] }); at >= 0 {
+			turn.Failed = waits.Needs[at]
 		}
-		if turn := running[tasks[i].follows]; turn != nil {
-			a.turn = turn
+		if followed := running[waits.Follows]; followed != nil {
+			turn.Come = followed
 		}
 		done := make(chan struct{})
-		running[i] = done
+		running[i], started[i] = done, true
 		go func() {
-			succeeded[i] = work(a)
-			<-a.turn // a task that ends early must not let the next overtake the one before
+			succeeded[i] = tasks[i].Run(ctx, turn)
+			<-turn.Come // a task that ends early must not let the next overtake the one before
 			close(done)
 			ended <- i
 		}()
@@ -89,4 +107,5 @@ func schedule(ctx context.Context, tasks []task, threads int, work func(attempt)
 			release(follower)
 		}
 	}
+	return started
 }

@@ -7,36 +7,38 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
 // Test runs the selected models' tests on a range or, with none, on all that
 // was written and has not passed yet, and what the last run wrote.
 func Test(ctx context.Context, opened *project.Project, options Options) (*Summary, error) {
-	s, err := open(ctx, opened, options, false)
-	defer s.end()
+	c, err := open(ctx, opened, options, false)
+	defer c.end()
 	if err != nil {
 		return nil, err
 	}
-	s.testThreads = s.Threads
-	hasTests := slices.ContainsFunc(s.graph.Models, func(model *project.Model) bool { return len(model.Tests()) > 0 })
-	if hooks := s.findDbtHooks(ctx, "test", nil); hasTests && hooks != (dbtHooks{}) {
-		return nil, fmt.Errorf("%s, so no test was run; use `dbt test`, or give --skip-project-hooks", cmp.Or(hooks.start, hooks.end))
+	hasTests := slices.ContainsFunc(c.graph.Models, func(model *project.Model) bool { return len(model.Tests()) > 0 })
+	hooks := newProjectHooks(ctx, c, "test", nil)
+	if hasTests && hooks.needDbt.reason() != "" {
+		return nil, fmt.Errorf("%s, so no test was run; use `dbt test`, or give --skip-project-hooks", cmp.Or(hooks.needDbt.first, hooks.needDbt.last))
 	}
-	if hasTests && s.startHooks(ctx, "test", nil) {
-		err = s.testModels(ctx)
+	if hasTests && hooks.start(ctx) {
+		err = (&tester{call: c, threads: c.options.Threads}).testModels(ctx)
 	}
 	if hasTests && ctx.Err() == nil {
-		s.runProjectHooks(ctx, onRunEnd, "test", nil)
+		hooks.run(ctx, onRunEnd)
 	}
-	return &s.summary, cmp.Or(err, ctx.Err())
+	return &c.journal.summary, cmp.Or(err, ctx.Err())
 }
 
-func (s *session) testModels(ctx context.Context) error {
-	seen := map[*manifest.Node]bool{}
-	for i, model := range s.graph.Models {
+func (t *tester) testModels(ctx context.Context) error {
+	c, seen := t.call, map[*manifest.Node]bool{}
+	for i, model := range c.graph.Models {
 		tests := slices.DeleteFunc(slices.Clone(model.Tests()), func(test *project.Test) bool { return seen[test.Node] })
 		if len(tests) == 0 {
 			continue
@@ -44,16 +46,16 @@ func (s *session) testModels(ctx context.Context) error {
 		for _, test := range tests {
 			seen[test.Node] = true
 		}
-		t, err := s.trialOf(ctx, i)
+		on, err := inputToTest(ctx, c, i)
 		if err != nil {
-			s.add(Event{Kind: TestEvent, Model: model.Label, State: TestError, Message: err.Error()})
+			c.journal.add(Event{Kind: TestEvent, Model: model.Label, State: ledger.TestError, Message: err.Error()})
 			continue
 		}
-		if err := s.testWindows(ctx, tests, t); err != nil {
+		if err := t.testWindows(ctx, tests, on); err != nil {
 			return err
 		}
-		if s.FailFast && s.summary.Error > 0 {
-			s.summary.Stopped = errFailFast.Error()
+		if c.options.FailFast && c.journal.summary.Error > 0 {
+			c.journal.summary.Stopped = errFailFast.Error()
 			break
 		}
 	}
@@ -61,86 +63,83 @@ func (s *session) testModels(ctx context.Context) error {
 }
 
 // testWindows runs a test that reads the partition's var once for each partition, and the others once.
-func (s *session) testWindows(ctx context.Context, tests []*project.Test, t trial) error {
-	once := slices.DeleteFunc(slices.Clone(tests), func(test *project.Test) bool { return test.PerPartition() && len(t.written.Windows) > 1 })
-	outcomes, err := s.runTests(ctx, once, t, "")
+func (t *tester) testWindows(ctx context.Context, tests []*project.Test, on testInput) error {
+	once := slices.DeleteFunc(slices.Clone(tests), func(test *project.Test) bool { return test.PerPartition() && len(on.written.Windows) > 1 })
+	outcomes, err := t.runAll(ctx, once, on, "")
 	each := slices.DeleteFunc(tests, func(test *project.Test) bool { return slices.Contains(once, test) })
-	for _, window := range t.written.Windows {
+	for _, window := range on.written.Windows {
 		if len(each) == 0 || err != nil {
 			break
 		}
-		one := t
-		one.written.Windows, one.partition = []partition.Window{window}, t.model.Partitioned.Calendar.Name(window.Start)
-		_, err = s.runTests(ctx, each, one, outcomes.worst)
+		one := on
+		one.written.Windows, one.partition = []partition.Window{window}, on.model.Partitioned.Calendar.Name(window.Start)
+		_, err = t.runAll(ctx, each, one, outcomes.worst)
 	}
 	return err
 }
 
-// recordsToTest returns the partitions of a model's range or, with none, those that history.untested takes.
-func (s *session) recordsToTest(ctx context.Context, index int) (_ *history, records []*record, err error) {
-	model, spans := s.graph.Models[index], map[*manifest.Partitioned][]partition.Window{}
+// recordsToTest returns the partitions of a model's range or, with none, those that History.Untested takes.
+func recordsToTest(ctx context.Context, c *call, index int) (_ *ledger.History, records []*ledger.Record, err error) {
+	model, spans := c.graph.Models[index], ledger.Spans{}
 	own := model.Partitioned
-	if s.graph.HasRange(model) {
-		spans[own], err = s.graph.Planned[index].Windows(s.graph.Ranges[model])
+	if c.graph.HasRange(model) {
+		spans[own], err = c.graph.Planned[index].Windows(c.graph.Ranges[model])
 	} else {
-		var stretches []Stretch
-		stretches, err = s.stretchesOf(ctx, model)
-		spans[own] = spansWhere(stretches, func(mark Mark) bool { return !hasPassed(mark.Tests) })
-		lastRun := "select run_id from " + ledgerOf(s.relationOf(model)).SQL(s.adapter) + " where " + s.modelIn([]string{model.Identifier}) +
-			" and " + isWrite + " order by finished_at desc limit 1"
-		err = cmp.Or(err, s.addWindows(ctx, spans, map[*manifest.Partitioned]string{own: "run_id = (" + lastRun + ")"}))
+		var recorded []state.Span
+		recorded, err = c.state.Recorded(ctx, model)
+		spans[own] = state.Where(recorded, func(status state.Status) bool { return !status.Tests.Passes() })
+		err = cmp.Or(err, c.ledger.AddWindows(ctx, spans, ledger.Filter{own: {LastRun: true}}))
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	read, err := s.readHistories(ctx, spans)
-	if !s.graph.HasRange(model) {
-		return read[own], read[own].untested(), err
+	read, err := c.ledger.Histories(ctx, spans)
+	if !c.graph.HasRange(model) {
+		return read[own], read[own].Untested(), err
 	}
 	for _, window := range spans[own] {
-		records = append(records, read[own].at(window))
+		records = append(records, read[own].At(window))
 	}
 	return read[own], records, err
 }
 
-func (s *session) trialOf(ctx context.Context, index int) (trial, error) {
-	model := s.graph.Models[index]
-	m := &modelRun{Model: model, relation: s.relationOf(model), ledger: ledgerOf(s.relationOf(model))}
-	table, err := s.table(ctx, m.relation)
+func inputToTest(ctx context.Context, c *call, index int) (testInput, error) {
+	model := c.graph.Models[index]
+	table, err := c.state.Table(ctx, model.Node)
 	if table == nil && err == nil {
-		err = fmt.Errorf("its table %s does not exist; run `dbtpart run` first", m.relation.SQL(s.adapter))
+		err = fmt.Errorf("its table %s does not exist; run `dbtpart run` first", c.pool.Spec.SQL(c.project.RelationOf(model.Node)))
 	}
 	if err != nil {
-		return trial{}, err
+		return testInput{}, err
 	}
-	history, records, err := s.recordsToTest(ctx, index)
+	history, records, err := recordsToTest(ctx, c, index)
 	if err != nil {
-		return trial{}, err
+		return testInput{}, err
 	}
-	t := trial{model: m, written: writtenTo(table, nil, time.Time{})}
+	on := testInput{model: model, written: writtenTo(table, nil, time.Time{})}
 	recorded := true
 	for _, r := range records {
-		t.written.Windows = append(t.written.Windows, r.window)
-		recorded = recorded && r.written != nil
+		on.written.Windows = append(on.written.Windows, r.Window)
+		recorded = recorded && r.Written != nil
 		if recorded {
 			// A model may stamp its rows with the clock of the call, which began before the write.
-			t.written.Since = earliest(earliest(t.written.Since, r.written.started), r.calledAt())
-			t.rows += max(r.written.rows, 0)
-			t.written.FirstRun = t.written.FirstRun || r.written.run == history.createdBy
+			on.written.Since = partition.Earliest(partition.Earliest(on.written.Since, r.Written.Started), r.CalledAt())
+			on.rows += max(r.Written.Rows, 0)
+			on.written.FirstRun = on.written.FirstRun || r.Written.Run == history.CreatedBy
 		}
 	}
-	if !recorded || t.rows == 0 {
-		t.rows = -1
+	if !recorded || on.rows == 0 {
+		on.rows = -1
 	}
 	switch {
-	case !s.Since.IsZero() && !s.graph.HasRange(model):
-		t.written.Windows, t.written.Since, t.written.FirstRun, t.rows = nil, s.Since, false, -1
-	case !s.Since.IsZero():
-		t.written.Since, t.rows = s.Since, -1
+	case !c.options.Since.IsZero() && !c.graph.HasRange(model):
+		on.written.Windows, on.written.Since, on.written.FirstRun, on.rows = nil, c.options.Since, false, -1
+	case !c.options.Since.IsZero():
+		on.written.Since, on.rows = c.options.Since, -1
 	case !recorded:
-		t.written.Since = time.Time{}
+		on.written.Since = time.Time{}
 	case len(records) == 0:
-		t.written.FirstRun = true // nothing says what was written
+		on.written.FirstRun = true // nothing says what was written
 	}
-	return t, nil
+	return on, nil
 }

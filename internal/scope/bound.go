@@ -7,6 +7,7 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/sqltext"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 // Bound says how far from its window a partition's rows can lie.
@@ -25,31 +26,29 @@ type Bound struct {
 	// A column that is converted after dbt's filter lies within slack units of the window.
 	unit  partition.Grain
 	slack int
-	// zonedBounds is how dbt filters on Snowflake since 1.11.
+	// zonedBounds is set when dbt's filter wrapped its bounds, which older adapters did not.
 	zonedBounds bool
 }
 
-const batchLayout = "2006-01-02 15:04:05-07:00"
-
 // ReadBound returns the bound of a microbatch whose SELECT takes its event time from
 // an input that dbt filters by window, or nil if it does not.
-func (w Warehouse) ReadBound(query string, column Column, window partition.Window) *Bound {
+func (n Narrower) ReadBound(query string, column Column, window partition.Window) *Bound {
 	bound := &Bound{Column: column}
-	origins := w.Origins(query, column.Name, func(where, name string) bool {
-		tokens := w.words(where)
-		wrapped := holds(tokens, "to_timestamp_tz")
-		tokens = slices.DeleteFunc(tokens, func(token sqltext.Token) bool {
-			return isOneOf(token, "(", ")", "to_timestamp_tz") || w.adapter == "bigquery" && isOneOf(token, "cast", "as", "timestamp")
-		})
+	boundWords := keywordsOf(n.filter.Bound)
+	wrapping := slices.Concat([]string{"(", ")"}, boundWords, keywordsOf(n.filter.Column))
+	origins := n.Origins(query, column.Name, func(where, name string) bool {
+		tokens := n.words(where)
+		wrapped := holds(tokens, boundWords...)
+		tokens = slices.DeleteFunc(tokens, func(token sqltext.Token) bool { return isOneOf(token, wrapping...) })
 		compares := func(i int, operator string, edge time.Time) bool {
-			return tokens[i].IsName() && w.Name(tokens[i]) == name && tokens[i+1].Is(operator) && tokens[i+2].Text == "'"+edge.UTC().Format(batchLayout)+"'"
+			return tokens[i].IsName() && n.Name(tokens[i]) == name && tokens[i+1].Is(operator) && tokens[i+2].Text == "'"+edge.UTC().Format(warehouse.BatchLayout)+"'"
 		}
 		isFilter := len(tokens) == 7 && compares(0, ">=", window.Start) && tokens[3].Is("and") && compares(4, "<", window.End)
 		bound.zonedBounds = bound.zonedBounds || isFilter && wrapped
 		return isFilter
 	})
 	for _, origin := range origins {
-		if !origin.Filtered || !bound.allowFor(w, origin.Conversions) {
+		if !origin.Filtered || !bound.allowFor(n, origin.Conversions) {
 			return nil
 		}
 	}
@@ -59,19 +58,23 @@ func (w Warehouse) ReadBound(query string, column Column, window partition.Windo
 	return bound
 }
 
+func keywordsOf(wrapper string) []string {
+	return strings.FieldsFunc(wrapper, func(c rune) bool { return strings.ContainsRune("(?) ", c) })
+}
+
 var truncations = map[string]partition.Grain{
 	"second": partition.Hour, "minute": partition.Hour, "hour": partition.Hour, "day": partition.Day,
 	"week": partition.Week, "month": partition.Month, "quarter": partition.Year, "year": partition.Year,
 }
 
 // allowFor widens the bound. In a session outside UTC, each conversion can move a time into the next unit.
-func (b *Bound) allowFor(w Warehouse, conversions []sqltext.Conversion) bool {
+func (b *Bound) allowFor(n Narrower, conversions []sqltext.Conversion) bool {
 	for _, conversion := range conversions {
 		unit := partition.Day
-		switch kind := w.typeOf(conversion.Argument); {
+		switch kind := n.types.TimeType(conversion.Argument); {
 		case conversion.Kind == sqltext.Truncate:
 			unit = truncations[conversion.Argument]
-		case conversion.Kind == sqltext.Cast && (kind == text || kind == notTime):
+		case conversion.Kind == sqltext.Cast && (kind == warehouse.Text || kind == warehouse.NotTime):
 			return false
 		}
 		if unit == "" {
@@ -89,8 +92,8 @@ func (b *Bound) allowFor(w Warehouse, conversions []sqltext.Conversion) bool {
 }
 
 // TypeOf returns the type that a SELECT plainly gives a column, or "".
-func (w Warehouse) TypeOf(query string, column Column) string {
-	origins := w.Origins(query, column.Name, nil)
+func (n Narrower) TypeOf(query string, column Column) string {
+	origins := n.Origins(query, column.Name, nil)
 	if len(origins) != 1 || len(origins[0].Conversions) == 0 {
 		return ""
 	}
@@ -101,30 +104,17 @@ func (w Warehouse) TypeOf(query string, column Column) string {
 }
 
 // Comparable reports whether Within can compare the column with times.
-func (w Warehouse) Comparable(b *Bound) bool {
-	kind := w.typeOf(b.Type)
-	return kind != notTime && (!b.Declared || kind != text && (kind != unknown || b.Spelling != ""))
+func (n Narrower) Comparable(b *Bound) bool {
+	kind := n.types.TimeType(b.Type)
+	return kind != warehouse.NotTime && (!b.Declared || kind != warehouse.Text && (kind != warehouse.UnknownType || b.Spelling != ""))
 }
 
 // Past this many separate ranges, one that covers them all is cheaper to plan.
 const maxRanges = 32
 
-// Merge joins the windows that touch. The result is ascending.
-func Merge(windows []partition.Window) []partition.Window {
-	var spans []partition.Window
-	for _, window := range slices.SortedFunc(slices.Values(windows), func(a, b partition.Window) int { return a.Start.Compare(b.Start) }) {
-		if last := len(spans) - 1; last < 0 || window.Start.After(spans[last].End) {
-			spans = append(spans, window)
-		} else if window.End.After(spans[last].End) {
-			spans[last].End = window.End
-		}
-	}
-	return spans
-}
-
 // Within returns a condition that holds for every row that the windows' partitions write.
-func (w Warehouse) Within(b *Bound, windows []partition.Window) string {
-	spans := Merge(windows)
+func (n Narrower) Within(b *Bound, windows []partition.Window) string {
+	spans := partition.Merge(windows, 0)
 	for i, span := range spans {
 		span = b.Calendar.Widen(span, b.Margin)
 		units := (partition.Calendar{Grain: b.unit})
@@ -137,79 +127,78 @@ func (w Warehouse) Within(b *Bound, windows []partition.Window) string {
 		}
 		spans[i] = span
 	}
-	spans = Merge(spans)
+	spans = partition.Merge(spans, 0)
 	if len(spans) > maxRanges {
 		spans = []partition.Window{{Start: spans[0].Start, End: spans[len(spans)-1].End}}
 	}
 	var ranges []string
 	for _, span := range spans {
 		if b.Declared {
-			ranges = append(ranges, w.declaredRanges(b, span)...)
+			ranges = append(ranges, n.declaredRanges(b, span)...)
 		} else {
-			ranges = append(ranges, w.batchRange(b, span))
+			ranges = append(ranges, n.batchRange(b, span))
 		}
 	}
 	return "(" + strings.Join(slices.Compact(ranges), " or ") + " or " + b.SQL + " is null)"
 }
 
-func (w Warehouse) between(operand string, kind timeType, start, operator, end string) string {
-	before, after := w.literal(kind)
-	return operand + " >= " + before + start + after + " and " + operand + " " + operator + " " + before + end + after
+func (n Narrower) between(operand string, kind warehouse.TimeType, start, operator, end string) string {
+	return strings.Join(n.types.Literals(kind).Between(operand, start, operator, end), " and ")
 }
 
-func (w Warehouse) dateRange(b *Bound, span partition.Window, zone *time.Location) string {
-	return w.between(b.SQL, date, span.Start.In(zone).Format(time.DateOnly), "<=", span.End.Add(-time.Nanosecond).In(zone).Format(time.DateOnly))
+func (n Narrower) dateRange(b *Bound, span partition.Window, zone *time.Location) string {
+	return n.between(b.SQL, warehouse.Date, span.Start.In(zone).Format(time.DateOnly), "<=", span.End.Add(-time.Nanosecond).In(zone).Format(time.DateOnly))
 }
 
 // batchRange is dbt's own filter, which the rows have passed whatever the column's type
 // and the session's zone. It gains a type only where that cannot change its meaning.
-func (w Warehouse) batchRange(b *Bound, span partition.Window) string {
-	kind, operand, layout := w.typeOf(b.Type), b.SQL, batchLayout
+func (n Narrower) batchRange(b *Bound, span partition.Window) string {
+	kind, operand, layout := n.types.TimeType(b.Type), b.SQL, warehouse.BatchLayout
 	switch {
-	case w.adapter == "snowflake" && b.zonedBounds:
-		kind = zoned
-	case w.adapter == "snowflake":
-		kind = unknown
-	case w.adapter == "databricks" && kind != zoned, w.adapter == "bigquery" && (kind == unknown || kind == text):
-		kind, operand = zoned, "cast("+operand+" as timestamp)"
-	case kind == date:
-		return w.dateRange(b, span, time.UTC)
-	case kind == zoneless:
+	case b.zonedBounds:
+		kind = warehouse.Zoned
+	case n.filter.Bound != "":
+		kind = warehouse.UnknownType
+	case slices.Contains(n.types.CastToZoned, kind):
+		kind, operand = warehouse.Zoned, "cast("+operand+" as timestamp)"
+	case kind == warehouse.Date:
+		return n.dateRange(b, span, time.UTC)
+	case kind == warehouse.Zoneless:
 		layout = time.DateTime
 	}
-	return w.between(operand, kind, span.Start.UTC().Format(layout), "<", span.End.UTC().Format(layout))
+	return n.between(operand, kind, span.Start.UTC().Format(layout), "<", span.End.UTC().Format(layout))
 }
 
 // declaredRanges covers both things that a model may do with its partition's name: read
 // it as a wall clock, which a column with a zone does in the session's, or as an instant.
-func (w Warehouse) declaredRanges(b *Bound, span partition.Window) []string {
-	kind, operand, zone := w.typeOf(b.Type), b.SQL, b.Calendar.Location()
-	if kind == date {
-		return []string{w.dateRange(b, span, zone)}
+func (n Narrower) declaredRanges(b *Bound, span partition.Window) []string {
+	kind, operand, zone := n.types.TimeType(b.Type), b.SQL, b.Calendar.Location()
+	if kind == warehouse.Date {
+		return []string{n.dateRange(b, span, zone)}
 	}
-	if kind == unknown && w.adapter == "bigquery" {
-		kind, operand = zoned, "cast("+operand+" as timestamp)"
+	if kind == warehouse.UnknownType && n.types.AlwaysUTC {
+		kind, operand = warehouse.Zoned, "cast("+operand+" as timestamp)"
 	}
 	last := span.End.Add(-time.Microsecond)
-	if kind == unknown {
+	if kind == warehouse.UnknownType {
 		// An untyped literal takes the column's type. A date drops the time, so the end is inclusive.
 		separator := " "
 		if strings.Contains(b.Spelling, "T") {
 			separator = "T"
 		}
 		return []string{
-			w.between(operand, kind, span.Start.In(zone).Format(b.Spelling), "<=", last.In(zone).Format("2006-01-02"+separator+"15:04:05.000000")),
-			w.between(operand, kind, span.Start.UTC().Format(batchLayout), "<=", last.UTC().Format("2006-01-02 15:04:05.000000-07:00")),
+			n.between(operand, kind, span.Start.In(zone).Format(b.Spelling), "<=", last.In(zone).Format("2006-01-02"+separator+"15:04:05.000000")),
+			n.between(operand, kind, span.Start.UTC().Format(warehouse.BatchLayout), "<=", last.UTC().Format("2006-01-02 15:04:05.000000-07:00")),
 		}
 	}
 	// The wall clock's end follows the last instant, also where the clocks go back at that moment.
 	_, offset := last.In(zone).Zone()
-	wall := w.between(operand, kind, span.Start.In(zone).Format(time.DateTime), "<", span.End.In(time.FixedZone("", offset)).Format(time.DateTime))
-	layout := batchLayout
-	if kind == zoneless || w.adapter == "bigquery" {
+	wall := n.between(operand, kind, span.Start.In(zone).Format(time.DateTime), "<", span.End.In(time.FixedZone("", offset)).Format(time.DateTime))
+	layout := warehouse.BatchLayout
+	if kind == warehouse.Zoneless || n.types.AlwaysUTC {
 		layout = time.DateTime
 	}
-	return []string{wall, w.between(operand, kind, span.Start.UTC().Format(layout), "<", span.End.UTC().Format(layout))}
+	return []string{wall, n.between(operand, kind, span.Start.UTC().Format(layout), "<", span.End.UTC().Format(layout))}
 }
 
 // Spelling returns the layout of a partition's name if a warehouse can read it as a time, or "".

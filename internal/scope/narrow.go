@@ -36,7 +36,7 @@ func (t Template) Fill(texts ...string) string {
 
 // Template returns what takes the place of the test's source. ByWindow says that the
 // scope bounds the partition column. Column is the test's column_name, or "".
-func (w Warehouse) Template(rule Rule, byWindow bool, column string) Template {
+func (n Narrower) Template(rule Rule, byWindow bool, column string) Template {
 	list := func(before, after, separator string) (pieces Template) {
 		for i, key := range rule.keys {
 			if i > 0 {
@@ -54,9 +54,7 @@ func (w Warehouse) Template(rule Rule, byWindow bool, column string) Template {
 	key, selected := list("", "", ", "), Template{" in (select "}
 	matches := slices.Concat(key, selected, key, fresh, Template{")"})
 	if len(rule.keys) > 1 {
-		if w.adapter == "bigquery" {
-			selected = append(selected, "as struct ")
-		}
+		selected = append(selected, n.types.RowSelect)
 		matches = slices.Concat(Template{"("}, key, Template{")"}, selected, key, fresh, Template{")"})
 	}
 	var body Template
@@ -106,13 +104,13 @@ func (s Scope) Probe(relation string) string {
 
 // Narrow returns a test's SELECT within a scope. With the zero Scope, it is over the
 // whole table: a condition on the clock would hide rows from it too.
-func (w Warehouse) Narrow(test Test, rule Rule, scope Scope) string {
+func (n Narrower) Narrow(test Test, rule Rule, scope Scope) string {
 	source := test.Source
 	for _, condition := range rule.ClockConditions {
 		source = strings.Replace(source, condition, "1 = 1", 1)
 	}
 	if rule.Kind != Whole && scope != (Scope{}) {
-		source = w.Template(rule, scope.Window != "", "").Fill(source, scope.Condition(), scope.Window)
+		source = n.Template(rule, scope.Window != "", "").Fill(source, scope.Condition(), scope.Window)
 	}
 	if rule.Everywhere {
 		return strings.ReplaceAll(test.Select, test.Source, source)

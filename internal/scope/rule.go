@@ -83,8 +83,8 @@ var (
 func whole(why string) Rule { return Rule{Kind: Whole, Why: why} }
 
 // Decide returns a test's rule. Stamp and partition are the table's columns of those roles.
-func (w Warehouse) Decide(test Test, stamp, partition Column) Rule {
-	rule := w.byMeaning(test, partition)
+func (n Narrower) Decide(test Test, stamp, partition Column) Rule {
+	rule := n.byMeaning(test, partition)
 	if rule.Kind == Whole && test.OptedIn {
 		rule = Rule{Kind: Rows, Why: "meta.dbtpart.scope opts it in", Everywhere: true}
 	}
@@ -92,9 +92,9 @@ func (w Warehouse) Decide(test Test, stamp, partition Column) Rule {
 		return rule
 	}
 	rule.alias = " dbt_subquery"
-	why := w.place(test, &rule)
+	why := n.place(test, &rule)
 	if why == "" {
-		rule.ClockConditions, why = w.clockConditions(test, stamp)
+		rule.ClockConditions, why = n.clockConditions(test, stamp)
 	}
 	if why != "" {
 		return whole(why)
@@ -105,7 +105,7 @@ func (w Warehouse) Decide(test Test, stamp, partition Column) Rule {
 	return rule
 }
 
-func (w Warehouse) byMeaning(test Test, partition Column) Rule {
+func (n Narrower) byMeaning(test Test, partition Column) Rule {
 	isRow, isChild, keyArgument := slices.Contains(rowTests, test.Name), slices.Contains(childTests, test.Name), keyTests[test.Name]
 	switch {
 	case test.Name == "":
@@ -115,7 +115,7 @@ func (w Warehouse) byMeaning(test Test, partition Column) Rule {
 	case test.Overridden:
 		return whole("the project has its own " + test.Name)
 	}
-	tokens := w.words(strings.ReplaceAll(test.Select, test.Source, " source "))
+	tokens := n.words(strings.ReplaceAll(test.Select, test.Source, " source "))
 	// This one numbers the rows to look within each.
 	numbersRows := strings.HasSuffix(test.Name, "_within_record")
 	switch {
@@ -129,7 +129,7 @@ func (w Warehouse) byMeaning(test Test, partition Column) Rule {
 	case isChild:
 		return Rule{Kind: Rows, Why: "new rows are checked against the whole parent"}
 	}
-	return w.byKey(test, manifest.Strings(test.Arguments.Get(keyArgument)), partition)
+	return n.byKey(test, manifest.Strings(test.Arguments.Get(keyArgument)), partition)
 }
 
 func aggregatesIn(tokens []sqltext.Token) bool {
@@ -141,22 +141,22 @@ func aggregatesIn(tokens []sqltext.Token) bool {
 	return false
 }
 
-func (w Warehouse) byKey(test Test, keys []string, partition Column) Rule {
+func (n Narrower) byKey(test Test, keys []string, partition Column) Rule {
 	rule := Rule{Kind: Keys, Why: "new keys are checked against the whole table", nullsDiffer: test.Name == "unique"}
 	for _, key := range keys {
 		if manifest.HasJinja(key) || strings.HasPrefix(key, "var(") || strings.HasPrefix(key, "env_var(") {
 			return whole("its key is made by Jinja")
 		}
 		if test.Arguments.Get("quote_columns").Bool() {
-			key = w.QuoteName(key)
+			key = n.QuoteName(key)
 		}
-		tokens, _ := w.Lex(key)
-		if !w.isExpression(tokens) {
+		tokens, _ := n.Lex(key)
+		if !n.isExpression(tokens) {
 			return whole("its key is not a column or a plain expression")
 		}
 		if len(tokens) > 1 || !tokens[0].IsName() {
 			key = "(" + key + ")"
-		} else if w.Name(tokens[0]) == partition.Name && !rule.nullsDiffer {
+		} else if n.Name(tokens[0]) == partition.Name && !rule.nullsDiffer {
 			return Rule{Kind: Partitions, Why: "its key includes the partition column", keys: []string{key}}
 		}
 		rule.keys = append(rule.keys, key)
@@ -168,7 +168,7 @@ func (w Warehouse) byKey(test Test, keys []string, partition Column) Rule {
 }
 
 // isExpression reports whether tokens mean the same in parentheses as they do in a GROUP BY.
-func (w Warehouse) isExpression(tokens []sqltext.Token) bool {
+func (n Narrower) isExpression(tokens []sqltext.Token) bool {
 	depth := 0
 	for _, token := range tokens {
 		switch {
@@ -185,9 +185,9 @@ func (w Warehouse) isExpression(tokens []sqltext.Token) bool {
 
 // place checks that replacing the text of the test's source narrows the table and nothing
 // else, and chooses the alias. It says why not, or returns "".
-func (w Warehouse) place(test Test, rule *Rule) string {
+func (n Narrower) place(test Test, rule *Rule) string {
 	const unclear = "it is not clear where it reads the table"
-	tokens, source := w.words(test.Select), w.words(test.Source)
+	tokens, source := n.words(test.Select), n.words(test.Source)
 	var aliased []bool
 	for i := 0; len(source) > 0 && i+len(source) <= len(tokens); i++ {
 		if !strings.HasPrefix(test.Select[tokens[i].Offset:], test.Source) {
@@ -210,16 +210,16 @@ func (w Warehouse) place(test Test, rule *Rule) string {
 		return unclear
 	case aliased[0]:
 		rule.alias = ""
-	case test.Source == test.Relation && (rule.Everywhere || qualifies(tokens, source[len(source)-1], w)):
+	case test.Source == test.Relation && (rule.Everywhere || qualifies(tokens, source[len(source)-1], n)):
 		rule.alias = " " + source[len(source)-1].Text
 	}
 	return ""
 }
 
 // qualifies reports whether a table's name stands before a column's, as in orders.id.
-func qualifies(tokens []sqltext.Token, table sqltext.Token, w Warehouse) bool {
+func qualifies(tokens []sqltext.Token, table sqltext.Token, n Narrower) bool {
 	for i := 1; i+1 < len(tokens); i++ {
-		if tokens[i+1].Is(".") && !tokens[i-1].Is(".") && tokens[i].IsName() && w.Name(tokens[i]) == w.Name(table) {
+		if tokens[i+1].Is(".") && !tokens[i-1].Is(".") && tokens[i].IsName() && n.Name(tokens[i]) == n.Name(table) {
 			return true
 		}
 	}

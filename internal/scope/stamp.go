@@ -3,15 +3,19 @@ package scope
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/sqltext"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 // StartedAt is the run_started_at that a SELECT must be evaluated with for
 // ReadStamp, which tells it from any other literal by its value.
 var StartedAt = time.Date(2001, 2, 3, 4, 5, 6, 789012000, time.UTC)
+
+var fewDigits = regexp.MustCompile(`(?i)\(\s*[0-2]\s*\)|^timestamp_s$`)
 
 var startedAtLiteral = regexp.MustCompile(`^'2001-02-03[ T]04:05:06(\.789(?:012)?)?(Z|\+00(?::?00)?| UTC)?'$`)
 
@@ -63,22 +67,20 @@ const (
 	wallText
 )
 
-func (w Warehouse) clock(function string) reading {
+func (n Narrower) clock(function string) reading {
+	if slices.Contains(n.types.ZonedClocks, function) {
+		return instant
+	}
+	if slices.Contains(n.types.UTCClocks, function) {
+		return utcWall
+	}
 	switch function {
 	case "current_timestamp", "now", "clock_timestamp", "statement_timestamp", "transaction_timestamp", "get_current_timestamp", "systimestamp":
-		if w.adapter == "bigquery" {
+		if n.types.AlwaysUTC {
 			return instantInUTC
 		}
 		return instant
-	case "localtimestamp", "current_localtimestamp", "getdate":
-		if w.adapter == "snowflake" {
-			return instant
-		}
-		return localWall
-	case "sysdate":
-		if w.adapter == "snowflake" {
-			return utcWall
-		}
+	case "localtimestamp", "current_localtimestamp", "getdate", "sysdate":
 		return localWall
 	case "current_datetime":
 		return utcWall
@@ -88,33 +90,32 @@ func (w Warehouse) clock(function string) reading {
 
 // ReadStamp returns the stamp that a SELECT writes to a column, or says why it writes none.
 // Stored is the column's type in the table, or "".
-func (w Warehouse) ReadStamp(query string, column Column, stored string) (*Stamp, string) {
+func (n Narrower) ReadStamp(query string, column Column, stored string) (*Stamp, string) {
 	if !strings.Contains(strings.ToLower(query), strings.ToLower(column.Name)) {
 		return nil, "it has no " + column.SQL
 	}
 	doubt := "its " + column.SQL + " is not plainly the time of the run"
 	var stamp *Stamp
-	for _, origin := range w.Origins(query, column.Name, nil) {
+	for _, origin := range n.Origins(query, column.Name, nil) {
 		next := &Stamp{Column: column, Seconds: fewDigits.MatchString(stored)}
-		value, cast := w.readClock(origin.Expression, next), ""
+		value, cast := n.readClock(origin.Expression, next), ""
 		for _, conversion := range origin.Conversions {
-			value = w.convert(value, conversion, next)
+			value = n.convert(value, conversion, next)
 			if conversion.Kind == sqltext.Cast {
 				cast = conversion.Argument
 			}
 		}
-		kind := w.typeOf(stored)
+		kind := n.types.TimeType(stored)
 		isText := value == zonedText || value == wallText
-		if value == noClock || origin.Nullable || kind == date || kind == notTime || kind == text && !isText {
+		if value == noClock || origin.Nullable || kind == warehouse.Date || kind == warehouse.NotTime || kind == warehouse.Text && !isText {
 			return nil, doubt
 		}
-		next.sessionLocal = value == localWall || value == misread || value == instant && kind == zoneless
+		next.sessionLocal = value == localWall || value == misread || value == instant && kind == warehouse.Zoneless
 		operand := column.SQL
-		// DuckDB does not compare its other precisions with a time that has a zone.
-		if name := cmp.Or(stored, cast); w.adapter == "duckdb" && w.typeOf(name) == zoneless && strings.ContainsAny(name, "(_") {
+		if name := cmp.Or(stored, cast); n.types.CastsOtherPrecisions && n.types.TimeType(name) == warehouse.Zoneless && strings.ContainsAny(name, "(_") {
 			operand = "cast(" + operand + " as timestamp)"
 		}
-		next.Condition = w.stampCondition(operand, value, kind)
+		next.Condition = n.stampCondition(operand, value, kind)
 		if stamp != nil && *stamp != *next {
 			return nil, doubt
 		}
@@ -126,7 +127,7 @@ func (w Warehouse) ReadStamp(query string, column Column, stored string) (*Stamp
 	return stamp, ""
 }
 
-func (w Warehouse) readClock(expression string, stamp *Stamp) reading {
+func (n Narrower) readClock(expression string, stamp *Stamp) reading {
 	if match := startedAtLiteral.FindStringSubmatch(expression); match != nil {
 		stamp.FromDbt, stamp.Seconds = true, stamp.Seconds || match[1] == ""
 		if match[2] == "" {
@@ -134,7 +135,7 @@ func (w Warehouse) readClock(expression string, stamp *Stamp) reading {
 		}
 		return zonedText
 	}
-	tokens := w.words(expression)
+	tokens := n.words(expression)
 	if len(tokens) == 0 || tokens[0].Kind != sqltext.Word {
 		return noClock
 	}
@@ -144,7 +145,7 @@ func (w Warehouse) readClock(expression string, stamp *Stamp) reading {
 		}
 	}
 	stamp.Seconds = stamp.Seconds || fewDigits.MatchString(expression) || tokens[0].Is("getdate")
-	return w.clock(strings.ToLower(tokens[0].Text))
+	return n.clock(strings.ToLower(tokens[0].Text))
 }
 
 var (
@@ -153,18 +154,18 @@ var (
 	atUTC      = map[reading]reading{instant: utcWall, instantInUTC: utcWall, utcWall: instant}
 )
 
-func (w Warehouse) convert(value reading, conversion sqltext.Conversion, stamp *Stamp) reading {
+func (n Narrower) convert(value reading, conversion sqltext.Conversion, stamp *Stamp) reading {
 	argument := conversion.Argument
 	isUTC := argument == "utc" || argument == "gmt" || argument == "etc/utc"
 	switch conversion.Kind {
 	case sqltext.Cast:
 		stamp.Seconds = stamp.Seconds || fewDigits.MatchString(argument)
-		switch kind := w.typeOf(argument); {
-		case kind == zoned && w.adapter == "bigquery" && value != noClock:
-			return instantInUTC // it has no session zone
-		case kind == zoned:
+		switch kind := n.types.TimeType(argument); {
+		case kind == warehouse.Zoned && n.types.AlwaysUTC && value != noClock:
+			return instantInUTC
+		case kind == warehouse.Zoned:
 			return toZoned[value]
-		case kind == zoneless:
+		case kind == warehouse.Zoneless:
 			return toZoneless[value]
 		}
 	case sqltext.AtZone:
@@ -172,7 +173,7 @@ func (w Warehouse) convert(value reading, conversion sqltext.Conversion, stamp *
 			return atUTC[value]
 		}
 	case sqltext.ToZone:
-		if isUTC && w.adapter == "snowflake" && value == instant {
+		if isUTC && n.types.KeepsOffset && value == instant {
 			return instantInUTC
 		}
 	case sqltext.Truncate:
@@ -187,14 +188,14 @@ func (w Warehouse) convert(value reading, conversion sqltext.Conversion, stamp *
 // stampCondition gives the moment the stamp's own reading. The warehouse then converts
 // both alike, whichever timestamp type the table's column has. A local time is compared
 // as an instant, since the hour that repeats in autumn is read as its later turn.
-func (w Warehouse) stampCondition(operand string, value reading, stored timeType) [2]string {
-	kind, offset := zoned, "+00:00"
-	if value == utcWall || value == misread || value == wallText || stored == zoneless && (value == zonedText || value == instantInUTC) {
-		kind, offset = zoneless, ""
+func (n Narrower) stampCondition(operand string, value reading, stored warehouse.TimeType) [2]string {
+	kind, offset := warehouse.Zoned, "+00:00"
+	if value == utcWall || value == misread || value == wallText || stored == warehouse.Zoneless && (value == zonedText || value == instantInUTC) {
+		kind, offset = warehouse.Zoneless, ""
 	}
-	before, after := w.literal(kind)
-	if (value == zonedText || value == wallText) && stored != zoned && stored != zoneless {
-		operand = "cast(" + operand + " as " + map[timeType]string{zoned: w.zoned, zoneless: w.zoneless}[kind] + ")"
+	before, after, _ := strings.Cut(n.types.Literals(kind).Literal("?"), "?")
+	if (value == zonedText || value == wallText) && stored != warehouse.Zoned && stored != warehouse.Zoneless {
+		operand = "cast(" + operand + " as " + n.types.NameOf(kind) + ")"
 	}
 	return [2]string{operand + " >= " + before, offset + after}
 }

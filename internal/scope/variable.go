@@ -116,14 +116,14 @@ func (t OfferedTest) signature() (signature, column string) {
 	return digest(strings.Join(words, " ")+" "+t.Choice, 6), column
 }
 
-func (w Warehouse) groupOf(offer Offer) *group {
+func (n Narrower) groupOf(offer Offer) *group {
 	g := &group{Doubt: offer.Doubt, Columns: map[string]string{}, Vars: map[string][]string{}, rules: map[string]*groupRule{}}
 	if offer.Doubt != "" {
 		return g
 	}
 	maps.Copy(g.Vars, offer.Vars)
 	if offer.Bound != nil {
-		g.Window = w.Within(offer.Bound, offer.Windows)
+		g.Window = n.Within(offer.Bound, offer.Windows)
 		g.Columns[strings.ToLower(offer.Bound.Name)] = "date|time"
 	}
 	if stamp := offer.Stamp; stamp != nil {
@@ -140,7 +140,7 @@ func (w Warehouse) groupOf(offer Offer) *group {
 		return g
 	}
 	g.Named, g.Until = offer.NamedByVars, max(offer.Until.Unix(), 0)
-	for _, span := range Merge(offer.Windows) {
+	for _, span := range partition.Merge(offer.Windows, 0) {
 		if offer.Microbatch {
 			g.Spans = append(g.Spans, [2]string{span.Start.UTC().Format(time.DateTime), span.End.UTC().Format(time.DateTime)})
 		}
@@ -150,26 +150,26 @@ func (w Warehouse) groupOf(offer Offer) *group {
 
 // Encode returns the variable's value, in at most limit bytes, and how many of
 // the offers it holds. The tests of those that are left off the end stay whole.
-func (w Warehouse) Encode(offers []Offer, limit int) (string, int) {
-	if value := w.encode(offers); len(value) <= limit {
+func (n Narrower) Encode(offers []Offer, limit int) (string, int) {
+	if value := n.encode(offers); len(value) <= limit {
 		return value, len(offers)
 	}
 	fits, tooMany := 0, len(offers)
 	for tooMany-fits > 1 {
-		if middle := (fits + tooMany) / 2; len(w.encode(offers[:middle])) <= limit {
+		if middle := (fits + tooMany) / 2; len(n.encode(offers[:middle])) <= limit {
 			fits = middle
 		} else {
 			tooMany = middle
 		}
 	}
-	return w.encode(offers[:fits]), fits
+	return n.encode(offers[:fits]), fits
 }
 
-func (w Warehouse) encode(offers []Offer) string {
+func (n Narrower) encode(offers []Offer) string {
 	groups, templates := []*group{}, []Template{}
 	groupsByKey, templatesByText := map[string]*group{}, map[string]int{}
 	for _, offer := range offers {
-		g := w.groupOf(offer)
+		g := n.groupOf(offer)
 		if key := compact(g); groupsByKey[key] == nil {
 			groupsByKey[key], groups = g, append(groups, g)
 		} else {
@@ -180,7 +180,7 @@ func (w Warehouse) encode(offers []Offer) string {
 			signature, column := test.signature()
 			var rule *groupRule
 			if test.Rule.Kind != Whole {
-				template := w.Template(test.Rule, g.Window != "", column)
+				template := n.Template(test.Rule, g.Window != "", column)
 				text := compact(template)
 				if _, known := templatesByText[text]; !known {
 					templatesByText[text], templates = len(templates), append(templates, template)
@@ -197,7 +197,7 @@ func (w Warehouse) encode(offers []Offer) string {
 	for _, g := range groups {
 		g.gatherRules()
 	}
-	return inert(compact(map[string]any{"version": 1, "clock": w.Clock, "groups": groups, "templates": templates}))
+	return inert(compact(map[string]any{"version": 1, "clock": n.types.EpochSeconds, "groups": groups, "templates": templates}))
 }
 
 func (g *group) gatherRules() {

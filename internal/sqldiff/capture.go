@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dbtpart/dbtpart/internal/output/tree"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/tree"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
@@ -111,7 +111,7 @@ func (s *side) compile(m *project.Model, captured *model) error {
 		switch {
 		case err != nil:
 		case sql.Route != rewrite.Dbt:
-			scripts = append(scripts, file{form, key, "run/" + m.Folder + "/" + name + ".sql", sql.Script.Text(s.Adapter)})
+			scripts = append(scripts, file{form, key, "run/" + m.Folder + "/" + name + ".sql", sql.Script.Text()})
 		case form == FirstRun:
 			captured.bySource = cmp.Or(captured.bySource, "only dbt can make its first run: "+sql.Reason)
 		default:

@@ -14,11 +14,11 @@ import (
 
 	"github.com/dbtpart/dbtpart/fixtures"
 	"github.com/dbtpart/dbtpart/internal/output"
-	"github.com/dbtpart/dbtpart/internal/output/tree"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testproject"
+	"github.com/dbtpart/dbtpart/internal/tree"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 

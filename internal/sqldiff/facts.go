@@ -15,7 +15,6 @@ import (
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
 
@@ -41,7 +40,7 @@ func (s *side) factsOf(m *project.Model) map[string]string {
 		}
 	}
 	if m.Materialized == "incremental" {
-		set("strategy", render.Strategy(s.Adapter, config))
+		set("strategy", s.Warehouse.Strategy(config))
 	}
 	if m.Config.Get("contract.enforced").Bool() {
 		set("contract", "enforced")

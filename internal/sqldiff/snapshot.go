@@ -15,9 +15,9 @@ import (
 	"sync"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
-	"github.com/dbtpart/dbtpart/internal/output/tree"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/tree"
 	"github.com/dbtpart/dbtpart/rewrite"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )

@@ -11,6 +11,7 @@ import (
 	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/internal/parallel"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
@@ -167,8 +168,8 @@ func rename(rewriter *rewrite.Rewriter, nodes []*manifest.Node, view viewpoint) 
 
 // homeOf returns a target's database and schema, as far as they are known.
 func homeOf(target dbtcontext.Target) (path [3]string) {
-	path[dbtcontext.Database], path[dbtcontext.Schema] = target.Database, target.Schema
-	for i, part := range nameParts[:dbtcontext.Identifier] {
+	path[warehouse.Database], path[warehouse.Schema] = target.Database, target.Schema
+	for i, part := range nameParts[:warehouse.Identifier] {
 		if target.Output != nil && path[i] == "" {
 			value, _ := target.Output.Public(part)
 			path[i], _ = jinja.AsString(value)
@@ -189,9 +190,9 @@ func modelName(rewriter *rewrite.Rewriter, node *manifest.Node, part int, home, 
 		return name
 	case known != "":
 		return known
-	case part == dbtcontext.Identifier:
+	case part == warehouse.Identifier:
 		return cmp.Or(custom, strings.Replace(node.Label[strings.LastIndex(node.Label, node.Name):], ".v", "_v", 1))
-	case part == dbtcontext.Schema && custom != "" && home != "":
+	case part == warehouse.Schema && custom != "" && home != "":
 		return home + "_" + custom
 	}
 	return cmp.Or(custom, home, own)
@@ -217,7 +218,7 @@ func sourceName(rewriter *rewrite.Rewriter, node *manifest.Node, part int, fallb
 		return own
 	}
 	// A source without a database is in the target's. Before dbt 1.9, only its value tells that.
-	if part == dbtcontext.Database && declared.Type == gjson.Null && (declared.Exists() || own == recordedDatabase) {
+	if part == warehouse.Database && declared.Type == gjson.Null && (declared.Exists() || own == recordedDatabase) {
 		return cmp.Or(fallback, own)
 	}
 	return own

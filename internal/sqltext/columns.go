@@ -40,7 +40,7 @@ var resolvers = sync.Pool{New: func() any { return &resolver{seen: map[string]bo
 // distinct. A name is spelled as in the query, but a keyword gains quotes.
 //
 // For a star over a table it calls relationColumns, which may be nil, with the
-// parts of the table's name as Name resolves them (on BigQuery, in their own
+// parts of the table's name as Name resolves them (with QuotedPaths, in their own
 // case). That returns the column names as the warehouse stores them, without
 // quotes, or nil if it does not know them.
 func (d Dialect) OutputColumns(query string, relationColumns func(name []string) []string) ([]string, bool) {
@@ -100,7 +100,7 @@ func (r *resolver) query(s span, outer scope) []column {
 	r.depth++
 	defer func() { r.depth-- }()
 	// Pipes reshape the result after the SELECT.
-	if r.depth > maxQueryDepth || s.has(";", "|>") || r.is(snowflake) && s.has("->>") {
+	if r.depth > maxQueryDepth || s.has(";", "|>") || r.has(ArrowPipes) && s.has("->>") {
 		return nil
 	}
 	if !s.is(0, "with") {
@@ -169,7 +169,7 @@ func (r *resolver) renamed(columns []column, names span) []column {
 	if renamed == nil || len(renamed) > len(columns) {
 		return nil
 	}
-	if len(renamed) < len(columns) && (!r.is(postgres|duckdb) || slices.ContainsFunc(columns, isUnnamed)) {
+	if len(renamed) < len(columns) && (!r.has(ShortAliasLists) || slices.ContainsFunc(columns, isUnnamed)) {
 		return nil
 	}
 	return r.withoutRepeats(append(renamed, columns[len(renamed):]...))
@@ -221,14 +221,13 @@ func (r *resolver) setOperation(s span, in scope) []column {
 }
 
 func (r *resolver) isSetOperator(s span, i int) bool {
-	if !s.keyword(i, "union", "intersect", "except") && (!r.is(snowflake|redshift|spark) || !s.keyword(i, "minus")) {
+	if !s.keyword(i, "union", "intersect", "except") && (!r.has(Minus) || !s.keyword(i, "minus")) {
 		return false
 	}
 	if s.is(i, "except") && s.is(i-1, "*") && s.is(i+1, "(") {
 		return false
 	}
-	// Spark lets a column have any of these names.
-	return !r.is(spark) || s.is(i+1, "all", "distinct", "select", "values", "table", "(")
+	return !r.has(UnreservedSetOperators) || s.is(i+1, "all", "distinct", "select", "values", "table", "(")
 }
 
 func (r *resolver) unionByName(left, right []column) []column {
@@ -250,7 +249,7 @@ func (r *resolver) operand(s span, in scope) []column {
 			return r.selectList(s[1:s.find(1, s.startsClause)], nil, in)
 		}
 		return r.selectList(s[1:from], s[from+1:], in)
-	case s.is(0, "from") && r.is(duckdb):
+	case s.is(0, "from") && r.has(FromFirst):
 		start := s.find(1, func(i int) bool { return s.keyword(i, "select") })
 		if start == len(s) {
 			return r.selectList(span{{Token{Kind: Symbol, Text: "*"}, 1}}, s[1:], in)

@@ -7,62 +7,46 @@ import (
 	"unicode/utf8"
 )
 
-// warehouse is a bit, so that a rule can name all the warehouses it holds for.
-type warehouse uint8
-
-const (
-	postgres warehouse = 1 << iota
-	duckdb
-	redshift
-	snowflake
-	bigquery
-	spark
-)
-
 // Dialect is one warehouse's SQL. The zero value is standard SQL.
-type Dialect struct{ warehouse warehouse }
-
-// DialectOf returns the dialect of a dbt adapter type, or standard SQL for one it does not know.
-func DialectOf(adapterType string) Dialect {
-	switch adapterType {
-	case "postgres":
-		return Dialect{postgres}
-	case "duckdb":
-		return Dialect{duckdb}
-	case "redshift":
-		return Dialect{redshift}
-	case "snowflake":
-		return Dialect{snowflake}
-	case "bigquery":
-		return Dialect{bigquery}
-	case "databricks", "spark":
-		return Dialect{spark}
-	}
-	return Dialect{}
+type Dialect struct {
+	Features Feature
+	Case     NameCase
+	// MaxNameBytes is where the warehouse cuts a longer name; 0 if it does not.
+	MaxNameBytes int
 }
 
-func (d Dialect) is(oneOf warehouse) bool { return d.warehouse&oneOf != 0 }
+// NameCase says how a warehouse compares names.
+type NameCase uint8
+
+// The ways to compare names.
+const (
+	UpperUnlessQuoted NameCase = iota
+	LowerUnlessQuoted
+	IgnoresASCIICase
+	IgnoresCase
+)
+
+func (d Dialect) has(feature Feature) bool { return d.Features&feature != 0 }
 
 var (
-	doubledQuotes      = strings.NewReplacer(`'`, `''`)
-	doubledBackslashes = strings.NewReplacer(`'`, `''`, `\`, `\\`)
-	bigqueryString     = strings.NewReplacer(`'`, `\'`, `\`, `\\`, "\n", `\n`, "\r", `\r`)
-	bigqueryName       = strings.NewReplacer("`", "\\`", `\`, `\\`, "\n", `\n`, "\r", `\r`)
-	bigqueryNameText   = strings.NewReplacer("\\`", "`", `\\`, `\`, `\n`, "\n", `\r`, "\r")
-	// Spark substitutes ${name} before it parses, even inside a string.
-	sparkString = strings.NewReplacer(`'`, `\'`, `\`, `\\`, "${", `\u0024{`)
+	doubledQuotes       = strings.NewReplacer(`'`, `''`)
+	doubledBackslashes  = strings.NewReplacer(`'`, `''`, `\`, `\\`)
+	escapedString       = strings.NewReplacer(`'`, `\'`, `\`, `\\`, "\n", `\n`, "\r", `\r`)
+	escapedName         = strings.NewReplacer("`", "\\`", `\`, `\\`, "\n", `\n`, "\r", `\r`)
+	unescapedName       = strings.NewReplacer("\\`", "`", `\\`, `\`, `\n`, "\n", `\r`, "\r")
+	unsubstitutedString = strings.NewReplacer(`'`, `\'`, `\`, `\\`, "${", `\u0024{`)
 )
 
 // QuoteString returns a string literal whose value is text.
 func (d Dialect) QuoteString(text string) string {
 	switch {
-	case d.is(bigquery):
-		return "'" + bigqueryString.Replace(text) + "'"
-	case d.is(spark):
-		return "'" + sparkString.Replace(text) + "'"
-	case d.is(redshift | snowflake):
+	case d.has(OnlyBackslashEscapes):
+		return "'" + escapedString.Replace(text) + "'"
+	case d.has(Substitution):
+		return "'" + unsubstitutedString.Replace(text) + "'"
+	case d.has(BackslashEscapes):
 		return "'" + doubledBackslashes.Replace(text) + "'"
-	case d.is(postgres) && strings.Contains(text, `\`):
+	case d.has(BackslashSetting) && strings.Contains(text, `\`):
 		// This form does not depend on standard_conforming_strings.
 		return "E'" + doubledBackslashes.Replace(text) + "'"
 	}
@@ -72,9 +56,9 @@ func (d Dialect) QuoteString(text string) string {
 // QuoteName returns the quoted identifier for name.
 func (d Dialect) QuoteName(name string) string {
 	switch {
-	case d.is(bigquery):
-		return "`" + bigqueryName.Replace(name) + "`"
-	case d.is(spark):
+	case d.has(OnlyBackslashEscapes):
+		return "`" + escapedName.Replace(name) + "`"
+	case d.has(BacktickNames):
 		return "`" + strings.ReplaceAll(name, "`", "``") + "`"
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
@@ -82,20 +66,20 @@ func (d Dialect) QuoteName(name string) string {
 
 // Name returns the identifier of a Word or QuotedName as the warehouse resolves
 // it, so two tokens name the same column when their Names are equal. Where case
-// never matters it is in lower case. BigQuery's datasets and tables, unlike its
-// columns, are case-sensitive: compare those with Unquote.
+// never matters it is in lower case. With QuotedPaths, the names of tables are
+// case-sensitive even so: compare those with Unquote.
 func (d Dialect) Name(token Token) string {
 	name := d.Unquote(token)
 	switch {
-	case d.is(bigquery | spark):
+	case d.Case == IgnoresCase:
 		return strings.ToLower(name)
-	case d.is(duckdb | redshift):
+	case d.Case == IgnoresASCIICase:
 		return lowerASCII(name)
-	case d.is(postgres):
+	case d.Case == LowerUnlessQuoted:
 		if token.Kind != QuotedName {
 			name = lowerASCII(name)
 		}
-		return truncate(name, maxPostgresName)
+		return truncate(name, d.MaxNameBytes)
 	case token.Kind == QuotedName:
 		return name
 	}
@@ -109,18 +93,16 @@ func (d Dialect) Unquote(token Token) string {
 	}
 	inner := token.Text[1 : len(token.Text)-1]
 	switch {
-	case d.is(bigquery) && strings.Contains(inner, `\`):
-		return bigqueryNameText.Replace(inner)
-	case d.is(bigquery | spark):
+	case d.has(OnlyBackslashEscapes) && strings.Contains(inner, `\`):
+		return unescapedName.Replace(inner)
+	case d.has(BacktickNames):
 		return strings.ReplaceAll(inner, "``", "`")
 	}
 	return strings.ReplaceAll(inner, `""`, `"`)
 }
 
-const maxPostgresName = 63
-
 func truncate(name string, size int) string {
-	if len(name) <= size {
+	if size == 0 || len(name) <= size {
 		return name
 	}
 	for size > 0 && !utf8.RuneStart(name[size]) {

@@ -74,10 +74,10 @@ func (r *resolver) readJoin(s span, i int, table *source) (int, bool) {
 	}
 	table.natural = s.is(i, "natural")
 	i = s.after(i, "natural")
-	if r.is(duckdb) {
+	if r.has(AsOfJoins) {
 		i = s.after(i, "asof", "positional")
 	}
-	if kind := s.after(i, "left"); r.is(duckdb|spark) && s.is(kind, "semi", "anti") {
+	if kind := s.after(i, "left"); r.has(SemiJoins) && s.is(kind, "semi", "anti") {
 		table.filterOnly, i = true, kind+1
 	} else {
 		i = s.after(s.after(i, "inner", "cross", "left", "right", "full"), "outer")
@@ -93,8 +93,7 @@ func (r *resolver) star(qualifier span, sources []source, in scope) []column {
 	if len(qualifier) == 0 {
 		return r.joined(sources, in)
 	}
-	// Spark moves or hides merged columns, depending on its version.
-	if r.is(spark) && slices.ContainsFunc(sources, source.mergesColumns) {
+	if r.has(UnstableMergedColumns) && slices.ContainsFunc(sources, source.mergesColumns) {
 		return nil
 	}
 	match := -1
@@ -134,9 +133,9 @@ func (r *resolver) joined(sources []source, in scope) []column {
 	leftStart := 0 // a join binds tighter than a comma
 	for i, table := range sources {
 		if table.filterOnly {
-			// DuckDB also drops the columns of an earlier table with the same label.
+			// A warehouse may also drop the columns of an earlier table with the same label.
 			sameLabel := func(earlier source) bool { return r.label(earlier) == r.label(table) }
-			if table.mergesColumns() && !r.is(duckdb) || !r.spend(i) || slices.ContainsFunc(sources[:i], sameLabel) {
+			if table.mergesColumns() && !r.has(MergedColumnsInPlace) || !r.spend(i) || slices.ContainsFunc(sources[:i], sameLabel) {
 				return nil
 			}
 			continue
@@ -150,7 +149,7 @@ func (r *resolver) joined(sources []source, in scope) []column {
 		}
 		if table.mergesColumns() {
 			right = r.merged(columns[leftStart:], right, table)
-			if right == nil || leftStart > 0 && !r.is(postgres|redshift|duckdb) {
+			if right == nil || leftStart > 0 && !r.has(JoinsBindTighter) {
 				return nil
 			}
 			columns = columns[:leftStart]
@@ -179,7 +178,7 @@ func (r *resolver) merged(left, right []column, join source) []column {
 			return nil
 		}
 	}
-	if !r.is(duckdb) { // the standard puts the shared columns first; DuckDB leaves them in place
+	if !r.has(MergedColumnsInPlace) {
 		left = slices.Concat(shared, without(slices.Clone(left), shared))
 	}
 	return slices.Concat(left, without(slices.Clone(right), shared))
@@ -192,9 +191,8 @@ func (r *resolver) sourceColumns(sources []source, i int, in scope) []column {
 	case table.subquery != nil && r.spend(len(table.subquery)):
 		columns = r.query(table.subquery, in)
 	case table.path != nil:
-		// BigQuery and Redshift read `from t, t.items` as an array of t.
 		isOwner := func(earlier source) bool { return r.answersTo(earlier, table.path[:1]) }
-		if len(table.path) == 1 || !r.is(bigquery|redshift) || !slices.ContainsFunc(sources[:i], isOwner) {
+		if len(table.path) == 1 || !r.has(CorrelatedArrays) || !slices.ContainsFunc(sources[:i], isOwner) {
 			columns = r.tableColumns(table.path, in)
 		}
 	}
@@ -215,7 +213,7 @@ func (r *resolver) tableColumns(path span, in scope) []column {
 	}
 	parts := make([]string, 0, 3)
 	for i := 0; i < len(path); i += 2 {
-		if r.is(bigquery) {
+		if r.has(QuotedPaths) {
 			parts = append(parts, strings.Split(r.Unquote(path[i].Token), ".")...)
 		} else {
 			parts = append(parts, r.Name(path[i].Token))

@@ -102,14 +102,14 @@ func (d Dialect) tokenAt(sql string, i int) (kind Kind, end int) {
 		return Space, skip(sql, i, space)
 	case classes[c]&digit != 0, c == '.' && classes[next]&digit != 0 && (i == 0 || classes[sql[i-1]]&(letter|digit) == 0):
 		return Number, d.numberEnd(sql, i)
-	case c == '-' && next == '-', c == '/' && next == '/' && d.is(snowflake), c == '#' && d.is(bigquery):
+	case c == '-' && next == '-', c == '/' && next == '/' && d.has(SlashComments), c == '#' && d.has(HashComments):
 		return Comment, d.lineCommentEnd(sql, i)
 	case c == '/' && next == '*':
 		return Comment, d.blockCommentEnd(sql, i)
 	case d.opensString(c):
 		return String, d.stringEnd(sql, i)
-	case c == '"', c == '`' && d.is(bigquery|spark):
-		return QuotedName, quotedEnd(sql, i, d.is(bigquery), !d.is(bigquery))
+	case c == '"', c == '`' && d.has(BacktickNames):
+		return QuotedName, quotedEnd(sql, i, d.has(OnlyBackslashEscapes), !d.has(OnlyBackslashEscapes))
 	case c == '$':
 		if tag := d.dollarTag(sql[i:]); tag != "" {
 			return String, endOf(sql, i+len(tag), tag)
@@ -164,14 +164,13 @@ func endOf(sql string, from int, closer string) int {
 }
 
 // wideSpaceSize is the size of the non-ASCII space that text starts with, or 0.
-// To PostgreSQL these are letters.
 func (d Dialect) wideSpaceSize(text string) int {
-	if d.is(postgres | redshift) {
+	if d.has(OnlyASCIISpaces) {
 		return 0
 	}
 	switch r, size := utf8.DecodeRuneInString(text); {
 	case r == 0xa0, 0x2000 <= r && r <= 0x200f, r == 0x202f, r == 0x205f, r == 0x2060, r == 0x3000, r == 0xfeff,
-		(r == 0x1680 || r == 0x2028) && d.is(spark):
+		(r == 0x1680 || r == 0x2028) && d.has(RareSpaces):
 		return size
 	}
 	return 0
@@ -189,23 +188,23 @@ func (d Dialect) wordOrPrefixedString(sql string, start int) (Kind, int) {
 		return Word, end
 	}
 	switch prefix := lowerASCII(sql[start:end]); {
-	case prefix == "e" && d.is(postgres|duckdb):
+	case prefix == "e" && d.has(EscapeStrings):
 		return String, d.escapeStringEnd(sql, end)
-	case prefix == "r" && d.is(spark):
+	case prefix == "r" && d.has(RawStrings):
 		return String, quotedEnd(sql, end, false, false)
-	case d.is(bigquery) && (prefix == "r" || prefix == "b" || prefix == "rb" || prefix == "br"),
-		!d.is(bigquery) && prefix == "x",
-		!d.is(bigquery|spark|snowflake) && (prefix == "b" || prefix == "n"):
-		// Even in BigQuery's raw strings, a backslash keeps the next quote from closing.
+	case d.has(ByteStrings) && (prefix == "r" || prefix == "b" || prefix == "rb" || prefix == "br"),
+		!d.has(ByteStrings) && prefix == "x",
+		!d.has(ByteStrings|NoBitStrings) && (prefix == "b" || prefix == "n"):
+		// Even in a raw byte string, a backslash keeps the next quote from closing.
 		return String, d.stringEnd(sql, end)
 	}
 	return Word, end
 }
 
-func (d Dialect) opensString(c byte) bool { return c == '\'' || c == '"' && d.is(bigquery|spark) }
+func (d Dialect) opensString(c byte) bool { return c == '\'' || c == '"' && d.has(DoubleQuotedStrings) }
 
 func (d Dialect) stringEnd(sql string, i int) int {
-	if d.is(bigquery) && byteAt(sql, i+1) == sql[i] && byteAt(sql, i+2) == sql[i] {
+	if d.has(TripleQuotes) && byteAt(sql, i+1) == sql[i] && byteAt(sql, i+2) == sql[i] {
 		for j := i + 3; j < len(sql); j++ {
 			if sql[j] == '\\' {
 				j++
@@ -215,7 +214,7 @@ func (d Dialect) stringEnd(sql string, i int) int {
 		}
 		return unterminated
 	}
-	return quotedEnd(sql, i, d.is(redshift|snowflake|bigquery|spark), !d.is(bigquery))
+	return quotedEnd(sql, i, d.has(BackslashEscapes), !d.has(OnlyBackslashEscapes))
 }
 
 // escapeStringEnd ends an E string. Its escapes carry on into a string on a later line.
@@ -250,10 +249,10 @@ func quotedEnd(sql string, i int, backslashEscapes, doublingEscapes bool) int {
 // dollarTag returns the $tag$ that text starts with, or "".
 func (d Dialect) dollarTag(text string) string {
 	end := 1
-	if d.is(postgres|duckdb|redshift|spark) && classes[byteAt(text, 1)] == letter {
+	if d.has(DollarTags) && classes[byteAt(text, 1)] == letter {
 		end = skip(text, 1, letter|digit)
 	}
-	if d.is(postgres|duckdb|redshift|snowflake|spark) && byteAt(text, end) == '$' {
+	if d.has(DollarQuotes) && byteAt(text, end) == '$' {
 		return text[:end+1]
 	}
 	return ""
@@ -261,7 +260,7 @@ func (d Dialect) dollarTag(text string) string {
 
 func (d Dialect) lineCommentEnd(sql string, i int) int {
 	for ; i < len(sql) && sql[i] != '\n' && sql[i] != '\r'; i++ {
-		if sql[i] == '\\' && d.is(spark) && byteAt(sql, i+1) == '\n' {
+		if sql[i] == '\\' && d.has(ContinuedComments) && byteAt(sql, i+1) == '\n' {
 			i++
 		}
 	}
@@ -269,7 +268,7 @@ func (d Dialect) lineCommentEnd(sql string, i int) int {
 }
 
 func (d Dialect) blockCommentEnd(sql string, i int) int {
-	if d.is(snowflake | bigquery) {
+	if d.has(FlatComments) {
 		return endOf(sql, i+2, "*/")
 	}
 	for depth := 0; i+1 < len(sql); i++ {
@@ -289,7 +288,7 @@ func (d Dialect) blockCommentEnd(sql string, i int) int {
 }
 
 func (d Dialect) numberEnd(sql string, i int) int {
-	if sql[i] == '0' && lowerByte(byteAt(sql, i+1)) == 'x' && !d.is(duckdb) {
+	if sql[i] == '0' && lowerByte(byteAt(sql, i+1)) == 'x' && !d.has(NoHexNumbers) {
 		return skip(sql, i, letter|digit)
 	}
 	i = digitsEnd(sql, i)
@@ -305,7 +304,7 @@ func (d Dialect) numberEnd(sql string, i int) int {
 			i = digitsEnd(sql, exponent)
 		}
 	}
-	if d.is(spark) { // a type suffix, as in 10L
+	if d.has(NumberSuffixes) {
 		return skip(sql, i, letter|digit)
 	}
 	return i

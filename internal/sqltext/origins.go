@@ -337,7 +337,7 @@ func (t *tracer) unconverted(s span) (span, Conversion, bool) {
 		return args[1], Conversion{AtZone, argument(args[0])}, true
 	case function == "convert_timezone":
 		return args[1], Conversion{ToZone, argument(args[0])}, true
-	case t.is(bigquery) && s.is(0, "date_trunc", "datetime_trunc", "timestamp_trunc"):
+	case t.has(UnitLast) && s.is(0, "date_trunc", "datetime_trunc", "timestamp_trunc"):
 		return args[0], Conversion{Truncate, argument(args[1])}, true
 	case function == "date_trunc":
 		return args[1], Conversion{Truncate, argument(args[0])}, true

@@ -76,7 +76,7 @@ func (r *resolver) item(s span) (column, bool) {
 		return column{}, false
 	case last >= 2 && s.keyword(last-1, "as") && s[last].IsName():
 		return r.columnNamed(s[last].Token), true
-	case r.is(duckdb) && s.at(0).IsName() && s.is(1, ":"):
+	case r.has(PrefixAliases) && s.at(0).IsName() && s.is(1, ":"):
 		return r.columnNamed(s[0].Token), true
 	case last == 0 && s[0].IsName() && classOf(s[0].Token)&syntax == 0:
 		return r.implicitName(s), true
@@ -108,7 +108,7 @@ func (r *resolver) mayExpand(s span) bool {
 			break
 		}
 	}
-	if !r.is(duckdb) {
+	if !r.has(ExpandingFunctions) {
 		return false
 	}
 	for i := range s {
@@ -135,14 +135,14 @@ func (s span) isListValue() bool {
 
 // implicitName returns the column of an expression that has no alias.
 func (r *resolver) implicitName(s span) column {
-	castsKeepNames := r.is(postgres | redshift)
+	castsKeepNames := r.has(CastsKeepNames)
 	if len(s) == 0 {
 		return column{}
 	}
 	var operand span
 	end := s.pathEnd(0)
 	switch {
-	case s.is(0, "(") && r.is(postgres|redshift|duckdb):
+	case s.is(0, "(") && r.has(ParenthesesKeepNames):
 		operand, end = s.inside(0), s.next(0)
 	case s.is(0, "cast") && s.is(1, "(") && castsKeepNames:
 		inner := s.inside(1)
@@ -155,7 +155,7 @@ func (r *resolver) implicitName(s span) column {
 		end = s.castEnd(end)
 	}
 	switch {
-	case end < len(s), r.is(bigquery) && strings.Contains(name.Text, "."):
+	case end < len(s), r.has(QuotedPaths) && strings.Contains(name.Text, "."):
 		return column{}
 	case !name.IsName():
 		return r.implicitName(operand)
@@ -168,8 +168,7 @@ func (r *resolver) modified(columns []column, s span) []column {
 	if len(s) == 0 || columns == nil {
 		return columns
 	}
-	// Redshift's EXCLUDE takes a list without parentheses, and applies to all items.
-	if r.is(redshift) || slices.ContainsFunc(columns, isUnnamed) || !r.spend(len(columns)*len(s)) {
+	if r.has(TrailingExclude) || slices.ContainsFunc(columns, isUnnamed) || !r.spend(len(columns)*len(s)) {
 		return nil
 	}
 	columns = slices.Clone(columns)

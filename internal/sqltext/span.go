@@ -63,10 +63,10 @@ func (d Dialect) parse(nodes span, sql string) (span, error) {
 
 // opensTypeParameters tells the < of struct<a int, b int>, whose commas separate no columns.
 func (d Dialect) opensTypeParameters(s span, i int, withinType bool) bool {
-	if d.is(bigquery) {
+	if d.has(TypeParameters) {
 		return s.is(i-1, "struct", "array", "range") && !s.is(i-2, ".")
 	}
-	return d.is(spark) && s.is(i-1, "struct", "array", "map") && (withinType || s.is(i-2, "::"))
+	return d.has(CastTypeParameters) && s.is(i-1, "struct", "array", "map") && (withinType || s.is(i-2, "::"))
 }
 
 func (s span) at(i int) Token {

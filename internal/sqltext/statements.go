@@ -67,7 +67,7 @@ func (d Dialect) Terminate(sql string) string {
 	switch {
 	case last.Text == "" || strings.HasPrefix(last.Text, "/*"):
 		return sql + ";"
-	case strings.HasSuffix(sql, `\`): // Spark would join the next line to the comment
+	case strings.HasSuffix(sql, `\`): // ContinuedComments would join the next line to the comment
 		return sql + " \n;"
 	}
 	return sql + "\n;"

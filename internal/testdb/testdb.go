@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dbtpart/dbtpart/internal/sqltext"
+	"github.com/dbtpart/dbtpart/internal/adapter"
 )
 
 // DB is one session on a fresh database. Its time zone is UTC.
@@ -78,7 +78,7 @@ func (d *database) Release() {
 func (d *database) Exec(script string) error {
 	d.t.Helper()
 	// One at a time, as a client does: PostgreSQL would run a whole script as one transaction.
-	statements, err := sqltext.DialectOf(d.adapter).Split(script)
+	statements, err := adapter.Spec(d.adapter).Dialect.Split(script)
 	if err != nil {
 		return err
 	}

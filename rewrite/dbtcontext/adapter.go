@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
-	"github.com/dbtpart/dbtpart/manifest"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 func (c *context) adapterAttr(name string) (jinja.Value, error) {
@@ -16,12 +16,12 @@ func (c *context) adapterAttr(name string) (jinja.Value, error) {
 	case "type":
 		return constant(name, jinja.Str(c.Project.Adapter)), nil
 	case "quote":
-		return c.flavour.quoteFunction(name), nil
+		return c.classes.quoteFunction(name), nil
 	case "quote_as_configured":
 		return textFunction(name, func(identifier string, args []jinja.Value) (jinja.Value, error) {
 			key, _ := jinja.AsString(args[1])
 			if i := slices.Index(partNames, key); i >= 0 && c.quoting[i] {
-				identifier = c.flavour.quote + identifier + c.flavour.quote
+				identifier = c.classes.Quote + identifier + c.classes.Quote
 			}
 			return jinja.Str(identifier), nil
 		}, "identifier", "quote_key"), nil
@@ -85,7 +85,7 @@ func (c *context) isOwnTable(relation *Relation) bool {
 	return slices.EqualFunc(own.Path[:], relation.Path[:], strings.EqualFold)
 }
 
-func (c *context) table(relation *Relation, call string) (*manifest.Table, error) {
+func (c *context) table(relation *Relation, call string) (*warehouse.Table, error) {
 	if c.in.Tables != nil {
 		if table, known := c.in.Tables.Table(relation); known {
 			c.trace.Tables = true
@@ -99,7 +99,7 @@ func (c *context) getRelation(_ *jinja.Thread, args []jinja.Value) (jinja.Value,
 	if c.parse != nil {
 		return jinja.None, nil
 	}
-	relation := &Relation{Quoted: c.quoting, include: everyPart, kind: "table", flavour: c.flavour}
+	relation := &Relation{Relation: warehouse.Relation{Quoted: c.quoting}, include: everyPart, kind: "table", classes: c.classes}
 	if err := relation.setParts("path", args); err != nil {
 		return nil, err
 	}
@@ -120,8 +120,8 @@ func (c *context) getRelation(_ *jinja.Thread, args []jinja.Value) (jinja.Value,
 	// dbt's cache holds the names as the warehouse lists them, quoted.
 	for i, quoted := range relation.Quoted {
 		switch {
-		case quoted || c.flavour.quote == "`":
-		case c.flavour.unquoted:
+		case quoted || c.classes.Quote == "`":
+		case c.classes.Unquoted:
 			relation.Path[i] = strings.ToUpper(relation.Path[i])
 		default:
 			relation.Path[i] = strings.ToLower(relation.Path[i])
@@ -154,8 +154,8 @@ func (c *context) getColumns(_ *jinja.Thread, args []jinja.Value) (jinja.Value, 
 		return columns, err
 	}
 	for _, found := range table.Columns {
-		if c.flavour.name == "BigQuery" && strings.Contains(found.Name, ".") {
-			continue // the catalog also lists the fields of a record
+		if c.Project.Warehouse.IsField(found) {
+			continue
 		}
 		column := c.describedColumn(found.Name, found.Type)
 		column.untrusted = c.trace

@@ -66,7 +66,7 @@ func (c *context) builtin(name string) (jinja.Value, error) {
 		c.trace.Invocation = true
 		return jinja.Str(c.in.InvocationID), nil
 	case "sql_now":
-		return jinja.Str(c.flavour.now), nil
+		return jinja.Str(c.classes.Now), nil
 	case "render":
 		return function(name, func(th *jinja.Thread, args []jinja.Value) (jinja.Value, error) {
 			source, ok := jinja.AsString(args[0])

@@ -13,26 +13,24 @@ import (
 
 // column is dbt's Column object.
 type column struct {
-	flavour                *flavour
+	classes                *classes
 	name, dtype            string
 	size, precision, scale jinja.Value // nil is None
 	// untrusted is set when the type came from a catalog, which spells types its own way.
 	untrusted *Trace
 }
 
-func (f *flavour) translateType(dtype string) string {
+func (f *classes) translateType(dtype string) string {
 	dtype = cmp.Or(f.typeLabels[strings.ToUpper(dtype)], dtype)
-	if f.lowerCase {
+	if f.LowerCase {
 		return strings.ToLower(dtype)
 	}
 	return dtype
 }
 
-func (f *flavour) numericType(dtype string, precision, scale jinja.Value) string {
-	if f.name == "Databricks" {
-		dtype = "decimal"
-	}
-	if f.name == "BigQuery" || !given(precision) || !given(scale) {
+func (f *classes) numericType(dtype string, precision, scale jinja.Value) string {
+	dtype = cmp.Or(f.Columns.NumericType, dtype)
+	if f.Columns.UnsizedTypes || !given(precision) || !given(scale) {
 		return dtype
 	}
 	return dtype + "(" + printed(precision) + "," + printed(scale) + ")"
@@ -46,10 +44,10 @@ func printed(value jinja.Value) string {
 // columnClass is api.Column.
 func (c *context) columnClass() jinja.Value {
 	construct := function("Column", func(_ *jinja.Thread, args []jinja.Value) (jinja.Value, error) {
-		if c.flavour.name == "BigQuery" && args[2] != nil {
+		if c.classes.Columns.Records && args[2] != nil {
 			return nil, jinja.Unsupportedf("it makes a Column with fields")
 		}
-		return &column{flavour: c.flavour, name: printed(args[0]), dtype: printed(args[1]), size: args[2], precision: args[3], scale: args[4]}, nil
+		return &column{classes: c.classes, name: printed(args[0]), dtype: printed(args[1]), size: args[2], precision: args[3], scale: args[4]}, nil
 	}, "column", "dtype", "char_size?", "numeric_precision?", "numeric_scale?")
 	return callableObject{object{"type", c.columnClassAttr}, construct.(jinja.Callable).Call}
 }
@@ -58,20 +56,20 @@ func (c *context) columnClassAttr(name string) (jinja.Value, error) {
 	switch name {
 	case "create":
 		return textFunction(name, func(name string, args []jinja.Value) (jinja.Value, error) {
-			return &column{flavour: c.flavour, name: name, dtype: c.flavour.translateType(printed(args[1]))}, nil
+			return &column{classes: c.classes, name: name, dtype: c.classes.translateType(printed(args[1]))}, nil
 		}, "name", "label_or_dtype"), nil
 	case "from_description":
 		return textFunction(name, func(name string, args []jinja.Value) (jinja.Value, error) {
-			if dtype := printed(args[1]); sizedType.MatchString(dtype) && c.flavour.name != "BigQuery" {
+			if dtype := printed(args[1]); sizedType.MatchString(dtype) && !c.classes.Columns.UnsizedTypes {
 				return c.describedColumn(name, dtype), nil
 			}
 			return nil, jinja.Unsupportedf("Column.from_description of %s", printed(args[1]))
 		}, "name", "raw_data_type"), nil
 	}
-	return c.flavour.columnStatic(name)
+	return c.classes.columnStatic(name)
 }
 
-func (f *flavour) columnStatic(name string) (jinja.Value, error) {
+func (f *classes) columnStatic(name string) (jinja.Value, error) {
 	switch name {
 	case "translate_type":
 		return textFunction(name, func(dtype string, _ []jinja.Value) (jinja.Value, error) {
@@ -92,7 +90,7 @@ func (f *flavour) columnStatic(name string) (jinja.Value, error) {
 var sizedType = regexp.MustCompile(`^([\w ]+)(?:\(\s*(\d{1,9})\s*(?:,\s*(\d{1,9})\s*)?\))?$`)
 
 func (c *context) describedColumn(name, dtype string) *column {
-	described := &column{flavour: c.flavour, name: name, dtype: dtype}
+	described := &column{classes: c.classes, name: name, dtype: dtype}
 	if parts := sizedType.FindStringSubmatch(dtype); parts != nil && parts[2] != "" {
 		first, _ := strconv.Atoi(parts[2])
 		second, _ := strconv.Atoi(parts[3])
@@ -108,48 +106,37 @@ func (c *context) describedColumn(name, dtype string) *column {
 
 func (c *column) Type() string { return "Column" }
 
-// typeFamilies lists, per test, the types that pass it; a key with an adapter's name replaces the general one.
+// typeFamilies lists, per test, the types that pass it, unless the adapter has its own list.
 var typeFamilies = map[string]string{
-	"is_string":            "text,character varying,character,varchar",
-	"is_float":             "real,float4,float,double precision,float8,double",
-	"is_integer":           "smallint,integer,bigint,smallserial,serial,bigserial,int2,int4,int8,serial2,serial4,serial8",
-	"is_numeric":           "numeric,decimal",
-	"is_integer Snowflake": "",
-	"is_numeric Snowflake": "int,integer,bigint,smallint,tinyint,byteint,numeric,decimal,number",
-	"is_string BigQuery":   "string",
-	"is_integer BigQuery":  "int64",
-	"is_numeric BigQuery":  "numeric",
-	"is_float BigQuery":    "float64",
-	"is_float DuckDB":      "real,float,float4,float8,double",
-	"is_integer DuckDB":    "tinyint,smallint,integer,bigint,hugeint,utinyint,usmallint,uinteger,ubigint,int1,int2,int4,int8,short,int,signed,long",
+	"is_string":  "text,character varying,character,varchar",
+	"is_float":   "real,float4,float,double precision,float8,double",
+	"is_integer": "smallint,integer,bigint,smallserial,serial,bigserial,int2,int4,int8,serial2,serial4,serial8",
+	"is_numeric": "numeric,decimal",
 }
 
 func (c *column) is(test string) bool {
-	family, own := typeFamilies[test+" "+c.flavour.name]
+	family, own := c.classes.Columns.TypeFamilies[test]
 	if !own {
-		family = typeFamilies[test]
+		family = strings.Split(typeFamilies[test], ",")
 	}
-	return family != "" && slices.Contains(strings.Split(family, ","), strings.ToLower(c.dtype))
+	return slices.Contains(family, strings.ToLower(c.dtype))
 }
 
 func (c *column) stringSize() jinja.Value {
-	switch {
-	case c.dtype != "text" && given(c.size):
+	if c.dtype != "text" && given(c.size) {
 		return c.size
-	case c.flavour.name == "Snowflake":
-		return jinja.Int(16777216)
 	}
-	return jinja.Int(256)
+	return jinja.Int(cmp.Or(c.classes.Columns.StringSize, 256))
 }
 
 func (c *column) dataType() string {
 	switch lower := strings.ToLower(c.dtype); {
-	case c.flavour.quote == "`", c.flavour.name == "Postgres" && (lower == "text" || (lower == "character varying" && !given(c.size))):
+	case c.classes.Quote == "`", c.classes.Columns.KeepsUnsizedText && (lower == "text" || (lower == "character varying" && !given(c.size))):
 		return c.dtype
 	case c.is("is_string"):
 		return "character varying(" + printed(c.stringSize()) + ")"
 	case c.is("is_numeric"):
-		return c.flavour.numericType(c.dtype, c.precision, c.scale)
+		return c.classes.numericType(c.dtype, c.precision, c.scale)
 	}
 	return c.dtype
 }
@@ -159,7 +146,7 @@ func (c *column) Attr(name string) (jinja.Value, error) {
 	case "name", "column":
 		return jinja.Str(c.name), nil
 	case "quoted":
-		return jinja.Str(c.flavour.quote + c.name + c.flavour.quote), nil
+		return jinja.Str(c.classes.Quote + c.name + c.classes.Quote), nil
 	}
 	if c.untrusted != nil {
 		note(&c.untrusted.Assumed, "it reads the types of columns, which catalog.json spells otherwise than the adapter may")
@@ -187,11 +174,11 @@ func (c *column) Attr(name string) (jinja.Value, error) {
 	case "literal":
 		return function(name, func(_ *jinja.Thread, args []jinja.Value) (jinja.Value, error) {
 			value, err := jinja.ToStr(args[0])
-			if c.flavour.quote == "`" {
+			if c.classes.Quote == "`" {
 				return jinja.Str(fmt.Sprintf("cast(%s as %s)", value, c.dtype)), err
 			}
 			return jinja.Str(value + "::" + c.dataType()), err
 		}, "value"), nil
 	}
-	return c.flavour.columnStatic(name)
+	return c.classes.columnStatic(name)
 }

@@ -88,7 +88,7 @@ func (c *context) macro(macro *manifest.Macro) (jinja.Value, error) {
 func (c *context) renderNode() (string, error) {
 	source, ok := c.node.RawCode()
 	switch {
-	case c.flavour == nil:
+	case c.classes == nil:
 		return "", jinja.Unsupportedf("dbtpart does not know the %s adapter", c.Project.Adapter)
 	case c.node.IsPython():
 		return "", jinja.Unsupportedf("it is a Python model")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
@@ -18,7 +19,7 @@ import (
 type Engine struct {
 	Project *manifest.Project
 	target  Target
-	flavour *flavour
+	classes *classes
 	quoting policy
 
 	relations sync.Map // *manifest.Node to *Relation
@@ -27,13 +28,13 @@ type Engine struct {
 
 // New returns an engine for a project and a target.
 func New(project *manifest.Project, target Target) *Engine {
-	e := &Engine{Project: project, target: target, flavour: flavourOf(project)}
+	e := &Engine{Project: project, target: target, classes: classesOf(project)}
 	e.quoting = e.projectQuoting()
 	return e
 }
 
 // KnowsAdapter reports whether the engine reproduces the project's adapter.
-func (e *Engine) KnowsAdapter() bool { return e.flavour != nil }
+func (e *Engine) KnowsAdapter() bool { return e.classes != nil }
 
 // Inputs are what differs between two calls of dbt on the same project.
 type Inputs struct {
@@ -67,7 +68,7 @@ type Batch struct {
 // Tables knows what some relations look like in the warehouse.
 type Tables interface {
 	// Table returns nil for a relation that does not exist, and false if it cannot tell.
-	Table(relation *Relation) (table *manifest.Table, known bool)
+	Table(relation *Relation) (table *warehouse.Table, known bool)
 }
 
 // Trace records which inputs an evaluation read.
@@ -161,7 +162,7 @@ func (e *Engine) GeneratedName(node *manifest.Node, part string, in *Inputs, tra
 	c := e.newContext(node, in, trace)
 	c.parse = &parseState{ConfigCall: ConfigCall{Values: jinja.NewDict()}}
 	macro, err := c.macro(e.Project.Macros.Find(node.Package, "generate_"+part+"_name"))
-	if macro == nil || e.flavour == nil {
+	if macro == nil || e.classes == nil {
 		return "", cmp.Or(err, error(&MissingInput{"generate_" + part + "_name cannot be evaluated"}))
 	}
 	custom := manifest.FromJSON(node.Config.Get(part))

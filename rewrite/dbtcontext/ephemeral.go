@@ -39,7 +39,7 @@ func (c *context) inlineEphemerals(sql string) (string, error) {
 	if err := add(c.ephemerals); err != nil {
 		return "", err
 	}
-	tokens, err := sqltext.DialectOf(c.Project.Adapter).Lex(sql)
+	tokens, err := c.Project.Warehouse.Lex(sql)
 	if err != nil {
 		return "", jinja.Unsupportedf("its ephemeral parents cannot be placed: %v", err)
 	}

@@ -109,7 +109,7 @@ func (c *context) columnsDict() jinja.Value {
 	for name, raw := range c.node.Field("columns").All() {
 		column := withoutNones(raw)
 		if dataType := raw.Get("data_type"); aliasTypes && dataType.Type == gjson.String {
-			column.(*jinja.Dict).SetStr("data_type", jinja.Str(c.flavour.translateType(dataType.Str)))
+			column.(*jinja.Dict).SetStr("data_type", jinja.Str(c.classes.translateType(dataType.Str)))
 		}
 		columns.SetStr(name.Str, column)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
@@ -16,7 +17,7 @@ const ctePrefix = "__dbt__cte__"
 
 // projectQuoting is recorded since dbt 1.10; before that, any model's name shows it.
 func (e *Engine) projectQuoting() policy {
-	if e.flavour == nil {
+	if e.classes == nil {
 		return everyPart
 	}
 	quoting := e.defaultQuoting()
@@ -32,7 +33,7 @@ func (e *Engine) projectQuoting() policy {
 }
 
 func (e *Engine) defaultQuoting() policy {
-	if e.flavour.unquoted {
+	if e.classes.Unquoted {
 		return policy{}
 	}
 	return everyPart
@@ -49,7 +50,7 @@ func overlay(quoting policy, settings gjson.Result) policy {
 
 // asRendered returns the relation that renders as the node's relation_name.
 func (e *Engine) asRendered(node *manifest.Node, likely policy) *Relation {
-	relation := &Relation{Path: [3]string{node.Database, node.Schema, node.Identifier}, Quoted: likely, include: everyPart, flavour: e.flavour}
+	relation := &Relation{Relation: warehouse.Relation{Path: [3]string{node.Database, node.Schema, node.Identifier}, Quoted: likely}, include: everyPart, classes: e.classes}
 	if node.RelationName == "" {
 		return relation
 	}
@@ -83,23 +84,14 @@ func (e *Engine) Relation(node *manifest.Node) *Relation {
 func (e *Engine) Ref(node *manifest.Node, batch *Batch) *Relation {
 	relation := *e.Relation(node)
 	if node.IsEphemeral() {
-		relation = Relation{Path: [3]string{Identifier: e.cteName(node)}, Quoted: e.defaultQuoting(), include: everyPart, kind: "cte", flavour: e.flavour}
-		relation.Quoted[Identifier] = false
+		relation = Relation{Relation: warehouse.Relation{Path: [3]string{warehouse.Identifier: e.cteName(node)}, Quoted: e.defaultQuoting()}, include: everyPart, kind: "cte", classes: e.classes}
+		relation.Quoted[warehouse.Identifier] = false
 	}
 	if batch == nil || batch.Dummy {
 		return &relation
 	}
 	if column := e.eventTimeColumn(node); column != "" {
-		layout, f := "2006-01-02 15:04:05+00:00", e.flavour
-		if e.Project.DbtVersion.AtLeast(2) {
-			layout = "2006-01-02T15:04:05+00:00"
-			if f.name == "BigQuery" {
-				layout = "2006-01-02T15:04:05.000000Z"
-			}
-		}
-		column = f.column[0] + column + f.column[1]
-		relation.filter = column + " >= " + f.bound[0] + "'" + batch.Start.Format(layout) + "'" + f.bound[1] +
-			" and " + column + " < " + f.bound[0] + "'" + batch.End.Format(layout) + "'" + f.bound[1]
+		relation.filter = e.classes.Filter.Within(column, batch.Window)
 	}
 	return &relation
 }
@@ -121,7 +113,7 @@ func (e *Engine) eventTimeColumn(node *manifest.Node) string {
 		quote = node.Field("quoting").Get("column")
 	}
 	if quote.Bool() {
-		return `"` + name + `"` // on BigQuery too
+		return `"` + name + `"` // even where that makes a string
 	}
 	return name
 }
@@ -129,7 +121,7 @@ func (e *Engine) eventTimeColumn(node *manifest.Node) string {
 func (c *context) this() (jinja.Value, error) {
 	if c.parse != nil {
 		// While dbt parses, it has not yet applied the node's own schema or alias.
-		relation := &Relation{Quoted: c.quoting, include: everyPart, flavour: c.flavour}
+		relation := &Relation{Relation: warehouse.Relation{Quoted: c.quoting}, include: everyPart, classes: c.classes}
 		if c.node.Config.Get("schema").Type == gjson.Null && c.node.Config.Get("database").Type == gjson.Null && c.target.Output == nil {
 			relation.Path = [3]string{c.node.Database, c.node.Schema, c.node.Name}
 			return relation, nil

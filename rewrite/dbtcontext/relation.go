@@ -5,30 +5,23 @@ import (
 	"strings"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
-)
-
-// The parts of a relation's name.
-const (
-	Database = iota
-	Schema
-	Identifier
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 var partNames = []string{"database", "schema", "identifier"}
 
 // policy says yes or no for each part of a name.
-type policy [3]bool
+type policy = [3]bool
 
 var everyPart = policy{true, true, true}
 
-// Relation is dbt's Relation object. It is immutable.
+// Relation is a relation as Jinja sees it: dbt's Relation object. It is immutable.
 type Relation struct {
-	Path    [3]string // "" is None
-	Quoted  policy
-	include policy
-	kind    string // dbt's type; "" is None
-	flavour *flavour
-	// external replaces the name, as DuckDB's external_location does.
+	warehouse.Relation // a part that is "" is None
+	include            policy
+	kind               string // dbt's type; "" is None
+	classes            *classes
+	// external replaces the name, as a source's external_location does.
 	external string
 	// view is the last part of an information schema's name.
 	view        string
@@ -41,7 +34,7 @@ func (r *Relation) Type() string {
 	if r.information {
 		return "InformationSchema"
 	}
-	return r.flavour.name + "Relation"
+	return r.classes.Prefix + "Relation"
 }
 
 // Render returns the name, without any filter.
@@ -62,7 +55,7 @@ func (r *Relation) Render() string {
 		switch {
 		case part == "" || !r.include[i]:
 		case r.Quoted[i]:
-			add(r.flavour.quote, part)
+			add(r.classes.Quote, part)
 		default:
 			add("", part)
 		}
@@ -70,7 +63,7 @@ func (r *Relation) Render() string {
 	if r.view != "" {
 		add("", r.view)
 	}
-	if r.flavour.lowerCase && !r.information {
+	if r.classes.LowerCase && !r.information {
 		return strings.ToLower(name.String())
 	}
 	return name.String()
@@ -82,8 +75,8 @@ func (r *Relation) Str() (string, error) {
 		return r.Render(), nil
 	}
 	subquery := "(select * from " + r.Render() + " where " + r.filter + ")"
-	if r.flavour.aliasesSub {
-		subquery += " _dbt_et_filter_subq_" + r.Path[Identifier]
+	if r.classes.AliasesFilter {
+		subquery += " _dbt_et_filter_subq_" + r.Path[warehouse.Identifier]
 	}
 	return subquery, nil
 }
@@ -127,16 +120,16 @@ func (r *Relation) Attr(name string) (jinja.Value, error) {
 	case "database", "schema", "identifier":
 		return textOrNone(r.Path[slices.Index(partNames, name)]), nil
 	case "name", "table":
-		return textOrNone(r.Path[Identifier]), nil
+		return textOrNone(r.Path[warehouse.Identifier]), nil
 	case "project", "dataset":
-		if r.flavour.name != "BigQuery" {
+		if !r.classes.Datasets {
 			return nil, nil
 		}
 		return r.Attr(targetAliases[name])
 	case "type":
 		return textOrNone(r.kind), nil
 	case "quote_character":
-		return jinja.Str(r.flavour.quote), nil
+		return jinja.Str(r.classes.Quote), nil
 	case "path":
 		return partsObject("Path", func(i int) jinja.Value { return textOrNone(r.Path[i]) }), nil
 	case "quote_policy":
@@ -146,7 +139,7 @@ func (r *Relation) Attr(name string) (jinja.Value, error) {
 	case "render":
 		return function(name, func(*jinja.Thread, []jinja.Value) (jinja.Value, error) { return jinja.Str(r.Render()), nil }), nil
 	case "quoted":
-		return r.flavour.quoteFunction(name), nil
+		return r.classes.quoteFunction(name), nil
 	case "get":
 		return textFunction(name, r.get, "key", "default?"), nil
 	case "include", "quote", "replace_path":
@@ -155,7 +148,7 @@ func (r *Relation) Attr(name string) (jinja.Value, error) {
 		return jinja.NewBuiltin(name, func(_ *jinja.Thread, args jinja.Args) (jinja.Value, error) { return r.incorporate(args) }), nil
 	case "without_identifier":
 		changed := *r
-		changed.Path[Identifier], changed.include[Identifier] = "", false
+		changed.Path[warehouse.Identifier], changed.include[warehouse.Identifier] = "", false
 		return constant(name, &changed), nil
 	case "information_schema", "information_schema_only":
 		return function(name, r.informationSchema, "view_name?"), nil
@@ -252,23 +245,23 @@ func (r *Relation) incorporate(args jinja.Args) (*Relation, error) {
 }
 
 func (r *Relation) informationSchema(_ *jinja.Thread, args []jinja.Value) (jinja.Value, error) {
-	info := &Relation{Path: [3]string{r.Path[Database], "", "INFORMATION_SCHEMA"}, Quoted: r.Quoted, flavour: r.flavour, kind: "view", information: true}
+	info := &Relation{Relation: warehouse.Relation{Path: [3]string{r.Path[warehouse.Database], "", "INFORMATION_SCHEMA"}, Quoted: r.Quoted}, classes: r.classes, kind: "view", information: true}
 	info.view, _ = jinja.AsString(args[0])
-	info.Quoted[Identifier], info.include = false, everyPart
-	if r.flavour.name == "BigQuery" {
+	info.Quoted[warehouse.Identifier], info.include = false, everyPart
+	if r.classes.Datasets {
 		if info.view == "OBJECT_PRIVILEGES" || info.view == "TABLE_STORAGE" {
 			return nil, jinja.Unsupportedf("%s needs the dataset's location", info.view)
 		}
-		info.Path[Schema] = r.Path[Schema]
-		info.include = policy{r.include[Database], !slices.Contains([]string{"", "SCHEMATA", "SCHEMATA_OPTIONS"}, info.view), info.view != "__TABLES__"}
+		info.Path[warehouse.Schema] = r.Path[warehouse.Schema]
+		info.include = policy{r.include[warehouse.Database], !slices.Contains([]string{"", "SCHEMATA", "SCHEMATA_OPTIONS"}, info.view), info.view != "__TABLES__"}
 	}
 	return info, nil
 }
 
-func (f *flavour) quoteFunction(name string) jinja.Value {
+func (f *classes) quoteFunction(name string) jinja.Value {
 	return function(name, func(_ *jinja.Thread, args []jinja.Value) (jinja.Value, error) {
 		text, err := jinja.ToStr(args[0])
-		return jinja.Str(f.quote + text + f.quote), err
+		return jinja.Str(f.Quote + text + f.Quote), err
 	}, "identifier")
 }
 
@@ -294,7 +287,7 @@ func (c *context) createRelation(_ *jinja.Thread, args jinja.Args) (jinja.Value,
 	if err != nil {
 		return nil, jinja.Unsupportedf("api.Relation.create: %v", err)
 	}
-	relation := &Relation{Quoted: c.quoting, include: everyPart, flavour: c.flavour}
+	relation := &Relation{Relation: warehouse.Relation{Quoted: c.quoting}, include: everyPart, classes: c.classes}
 	var rest jinja.Args
 	for i := len(partNames); i < len(names); i++ {
 		if given(bound[i]) {

@@ -20,7 +20,7 @@ type Target struct {
 
 var targetAliases = map[string]string{"dbname": "database", "project": "database", "catalog": "database", "dataset": "schema"}
 
-// publicKeys cannot hold a credential. DuckDB's path can, and is checked.
+// publicKeys cannot hold a credential. A path can, and is checked.
 var publicKeys = strings.Fields(`database schema threads user role warehouse account host port location
 	execution_project method query_tag http_path path external_root region cluster_id priority`)
 
@@ -28,7 +28,7 @@ func (c *context) targetValue(key string) (jinja.Value, error) {
 	if key == "type" {
 		return jinja.Str(c.Project.Adapter), nil
 	}
-	if !slices.Contains(c.flavour.targetKeys, key) {
+	if !slices.Contains(c.classes.TargetKeys, key) {
 		return nil, nil
 	}
 	c.trace.Target = true

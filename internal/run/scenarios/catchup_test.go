@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/run"
+	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 )
 
@@ -20,13 +22,13 @@ func TestThreeMissedDaysAreReportedAndFilledByAPlainRun(t *testing.T) {
 		p.run(asOf("2024-01-02T00:05"))
 
 		back := asOf("2024-01-05T00:05")
-		if counts := p.status(back, "hourly").Counts; counts[run.Missing] != 72 || counts[run.Done] != 2 {
+		if counts := p.status(back, "hourly").Counts; counts[ledger.Missing] != 72 || counts[ledger.Done] != 2 {
 			t.Errorf("before: %v", counts)
 		}
 		if r := p.run(back); len(r.steps) != 72+3 || !strings.Contains(r.notes[0], "catching up") {
 			t.Errorf("ran %v, noting %v", r.steps, r.notes)
 		}
-		if counts := p.status(back, "hourly").Counts; counts[run.Done] != 74 || len(counts) != 1 {
+		if counts := p.status(back, "hourly").Counts; counts[ledger.Done] != 74 || len(counts) != 1 {
 			t.Errorf("after: %v", counts)
 		}
 		expect(t, "days", db.Rows("select worth from built.daily order by \"at\""), "2", "24", "24", "24")
@@ -52,7 +54,7 @@ func TestABatchLeftOpenIsFinishedLaterThanLookbackReaches(t *testing.T) {
 		config: object{"incremental_strategy": "microbatch", "batch_size": "day", "begin": "2024-01-01"},
 	})
 	expect(t, "a first run", p.run(asOf("2024-01-02T12")).steps, "copied/2024-01-01", "copied/2024-01-02")
-	isOpen := func(s run.PartitionStatus) bool { return s.State == run.Open }
+	isOpen := func(s state.PartitionReport) bool { return s.State == ledger.Open }
 	expect(t, "open", partitionsWhere(p.status(asOf("2024-01-05T12"), "copied"), isOpen), "2024-01-02")
 	expect(t, "later", p.run(asOf("2024-01-05T12")).steps, "copied/2024-01-02", "copied/2024-01-03", "copied/2024-01-04", "copied/2024-01-05")
 }
@@ -69,7 +71,7 @@ func TestMissingFillsSinceBeginAndSparesWhatDbtBuilt(t *testing.T) {
 		expect(t, "steps", p.run(missing).steps, "daily/2024-01-01", "daily/2024-01-02", "daily/2024-01-04")
 		expect(t, "rows", db.Rows(`select worth from built.daily order by "at"`), "24", "7", "24")
 		expect(t, "again, though one day is empty", p.run(missing).steps)
-		expect(t, "seen in the table", partitionsWhere(p.status(missing, "daily"), func(s run.PartitionStatus) bool { return s.Unrecorded }), "2024-01-03")
+		expect(t, "seen in the table", partitionsWhere(p.status(missing, "daily"), func(s state.PartitionReport) bool { return s.Unrecorded }), "2024-01-03")
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/run"
+	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
@@ -216,7 +217,7 @@ func (p *testProject) run(options run.Options, selectors ...string) result {
 	return r
 }
 
-func (p *testProject) status(options run.Options, name string) *run.ModelStatus {
+func (p *testProject) status(options run.Options, name string) *state.Report {
 	p.t.Helper()
 	p.db.Release()
 	models, err := run.Status(p.t.Context(), p.open(options.Range.Now, name), options, true)
@@ -226,7 +227,7 @@ func (p *testProject) status(options run.Options, name string) *run.ModelStatus 
 	return models[0]
 }
 
-func partitionsWhere(status *run.ModelStatus, keep func(run.PartitionStatus) bool) (names []string) {
+func partitionsWhere(status *state.Report, keep func(state.PartitionReport) bool) (names []string) {
 	for _, p := range status.Partitions {
 		if keep(p) {
 			names = append(names, p.Partition)

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
-	"github.com/dbtpart/dbtpart/internal/run"
+	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 )
 
@@ -140,8 +140,8 @@ func TestStaleAndChangedPartitionsAreToldApartAndRerunOnlyWhenAsked(t *testing.T
 	p := clickProject(t)
 	built := between("2024-01-01T10", "2024-01-01T14")
 	p.run(built)
-	isStale := func(s run.PartitionStatus) bool { return s.Stale }
-	isChanged := func(s run.PartitionStatus) bool { return s.Changed }
+	isStale := func(s state.PartitionReport) bool { return s.Stale }
+	isChanged := func(s state.PartitionReport) bool { return s.Changed }
 	expect(t, "stale at first", partitionsWhere(p.status(built, "trailing"), isStale))
 
 	p.run(only("2024-01-01T12"), "clicks")

@@ -8,15 +8,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/run"
+	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 )
 
-const summaries = "built." + run.SummaryTable
+const summaries = "built." + ledger.SummaryTable
 
 // age makes all that has run so far look two hours older.
 func age(db testdb.DB) {
-	db.MustExec("update built." + run.LedgerTable + " set started_at = started_at - interval '2 hours', finished_at = finished_at - interval '2 hours'")
+	db.MustExec("update built." + ledger.Table + " set started_at = started_at - interval '2 hours', finished_at = finished_at - interval '2 hours'")
 }
 
 func (p *testProject) marks(options run.Options) (lines []string) {
@@ -27,9 +29,9 @@ func (p *testProject) marks(options run.Options) (lines []string) {
 		p.t.Fatal(err)
 	}
 	for _, model := range models {
-		for _, s := range model.Stretches {
-			var mark any = s.Mark
-			if s.Mark == (run.Mark{State: s.State, Unrecorded: s.State == run.Done}) {
+		for _, s := range model.Spans {
+			var mark any = s.Status
+			if s.Status == (state.Status{State: s.State, Unrecorded: s.State == ledger.Done}) {
 				mark = s.State
 			}
 			lines = append(lines, fmt.Sprintf("%s %s..%s %+v\n", model.Model, model.Calendar.Name(s.Start), model.Calendar.Name(s.End), mark))
@@ -78,7 +80,7 @@ func TestASummaryNeverChangesTheAnswer(t *testing.T) {
 				quick := p.marks(asked)
 				db.MustExec("alter table " + summaries + " rename to aside")
 				expect(t, fmt.Sprint("round ", round), quick, p.marks(asked)...)
-				db.MustExec("alter table built.aside rename to " + run.SummaryTable)
+				db.MustExec("alter table built.aside rename to " + ledger.SummaryTable)
 			}
 		}
 	})
@@ -89,16 +91,16 @@ func TestASummaryStandsInForOldRowsOnlyWhileTheLedgerLasts(t *testing.T) {
 	p, _ := summarized(t, db)
 	now := asOf("2024-01-04")
 	before := p.marks(now)
-	db.MustExec("update built." + run.LedgerTable + " set state = 'empty' where model = 'clicks' and state = 'done' and window_start = '2024-01-01 09:00:00'")
+	db.MustExec("update built." + ledger.Table + " set state = 'empty' where model = 'clicks' and state = 'done' and window_start = '2024-01-01 09:00:00'")
 	expect(t, "old rows are not read again", p.marks(now), before...)
 
-	db.MustExec("delete from built." + run.LedgerTable)
+	db.MustExec("delete from built." + ledger.Table)
 	status := p.status(now, "clicks")
-	if unrecorded := status.Count(func(mark run.Mark) bool { return mark.Unrecorded }); unrecorded != 72 {
-		t.Errorf("with an emptied ledger, %d partitions are seen in the table alone: %+v", unrecorded, status.Stretches)
+	if unrecorded := status.Count(func(mark state.Status) bool { return mark.Unrecorded }); unrecorded != 72 {
+		t.Errorf("with an emptied ledger, %d partitions are seen in the table alone: %+v", unrecorded, status.Spans)
 	}
 	db.MustExec("update " + summaries + " set summary = 'damaged'")
-	if counts := p.status(now, "clicks").Counts; counts[run.Done] != 72 {
+	if counts := p.status(now, "clicks").Counts; counts[ledger.Done] != 72 {
 		t.Errorf("with a damaged summary: %v", counts)
 	}
 }

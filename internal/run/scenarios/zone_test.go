@@ -7,7 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/dbtpart/dbtpart/internal/run"
+	"github.com/dbtpart/dbtpart/internal/ledger"
+	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 )
 
@@ -52,7 +53,7 @@ func TestLocalDaysHoldEveryRowOnceAcrossClockChanges(t *testing.T) {
 					}
 				}
 				// Without the ledger, status finds the same days in the tables.
-				db.MustExec("drop table built." + run.LedgerTable)
+				db.MustExec("drop table built." + ledger.Table)
 				for _, name := range []string{"by_date", "by_instant"} {
 					for i, day := range p.status(days, name).Partitions {
 						if day.Rows == nil || *day.Rows != change.rows[i] {
@@ -94,7 +95,7 @@ func TestADayBuiltWithoutAllItsHoursStaysOpenUntilTheyAreThere(t *testing.T) {
 	expect(t, "notes", r.notes[:1], "daily: 2024-01-02 reads hourly 2024-01-03T00, which is missing or incomplete, so it stays open; `dbtpart run --missing` builds both")
 	expect(t, "days", p.db.Rows(days), "24", "19")
 	later := asOf("2024-01-04T06")
-	isOpen := func(s run.PartitionStatus) bool { return s.State == run.Open }
+	isOpen := func(s state.PartitionReport) bool { return s.State == ledger.Open }
 	expect(t, "open", partitionsWhere(p.status(later, "daily"), isOpen), "2024-01-02")
 	expect(t, "open downstream", partitionsWhere(p.status(later, "copied"), isOpen), "2024-01-02")
 	p.run(only("2024-01-02"), "daily")

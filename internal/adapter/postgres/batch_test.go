@@ -1,0 +1,49 @@
+package postgres
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestBatchPostgres(t *testing.T) {
+	for _, test := range []struct {
+		from       transactionState
+		statements string // | between them
+		messages   string // | between them
+		to         transactionState
+	}{
+		{outside, "begin|delete from t|do $$ x; y $$|commit", "begin;delete from t;do $$ x; y $$;commit", outside},
+		{outside, "set a = 1|BEGIN WORK|select 1", "begin;set a = 1;commit;BEGIN WORK;select 1", inside},
+		{inside, "analyze t|commit|vacuum t|select 1", "analyze t;commit|vacuum t|select 1", outside},
+		{outside, "select 1|create index concurrently i on t (n)|call p()", "begin;select 1;commit|create index concurrently i on t (n)|call p()", outside},
+		{inside, "rollback to s|insert into t|end|-- nothing", "rollback to s;insert into t;end", outside},
+		{inside, "commit and chain|select 1|commit|select 2", "commit and chain|select 1|commit|select 2", outside},
+		{outside, "begin; select 1|select 2|select 3", "begin; select 1|select 2|select 3", unsure},
+		{inside, "select 'open|commit", "select 'open|commit", outside},
+		{outside, "selection|select 1", "selection|select 1", outside},
+	} {
+		state := test.from
+		got := strings.ReplaceAll(strings.Join(batchPostgres(strings.Split(test.statements, "|"), &state), "|"), "\n;", ";")
+		if got != test.messages || state != test.to {
+			t.Errorf("%s\n got %s, state %d\nwant %s, state %d", test.statements, got, state, test.messages, test.to)
+		}
+	}
+}
+
+func TestKeepsSession(t *testing.T) {
+	for script, want := range map[string]bool{
+		"insert into audit values ('set'); -- set\nanalyze t": true,
+		"grant select on t to reader":                         true,
+		"insert into audit values (1); set work_mem = '1GB'":  false,
+		"create temp table t (n int)":                         false,
+		"create table pg_temp.t (n int)":                      false,
+		"insert into t select set_config('a.b', 'c', false)":  false,
+		"select prepare_things()":                             false,
+		"begin":                                               false,
+		"insert into t values ('":                             false,
+	} {
+		if got := KeepsSession("postgres", script); got != want {
+			t.Errorf("%s: got %v", script, got)
+		}
+	}
+}

@@ -1,0 +1,46 @@
+// Package postgres is all that dbtpart knows of PostgreSQL.
+package postgres
+
+import (
+	"strings"
+
+	"github.com/dbtpart/dbtpart/internal/sqltext"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
+)
+
+// Spec describes PostgreSQL and dbt-postgres.
+var Spec = &warehouse.Spec{
+	Name: "postgres", Title: "PostgreSQL",
+	Dialect: sqltext.Dialect{
+		Features: sqltext.BackslashSetting | sqltext.EscapeStrings | sqltext.DollarQuotes | sqltext.DollarTags | sqltext.OnlyASCIISpaces |
+			sqltext.ShortAliasLists | sqltext.CastsKeepNames | sqltext.ParenthesesKeepNames | sqltext.JoinsBindTighter,
+		Case: sqltext.LowerUnlessQuoted, MaxNameBytes: 63,
+	},
+	Profile: warehouse.Profile{DefaultsToNone: []string{"role"}, OneDatabase: true},
+	Classes: &warehouse.Classes{
+		Prefix: "Postgres", Quote: `"`, Now: "now()", AliasesFilter: true,
+		TargetKeys: strings.Fields(`dbname host port user connect_timeout role search_path keepalives_idle
+			sslmode sslcert sslkey sslrootcert application_name autocommit retries`),
+		Columns: warehouse.Columns{KeepsUnsizedText: true},
+	},
+	Types: &warehouse.Types{
+		Text: "text", Integer: "bigint", Zoneless: "timestamp", Zoned: "timestamptz",
+		EpochSeconds: "select extract(epoch from clock_timestamp())",
+		UTCNow:       "clock_timestamp() at time zone 'UTC'",
+		Print:        "to_char(%s, 'YYYY-MM-DD HH24:MI:SS.US')",
+		Hour:         "date_trunc('hour', %s)",
+		InZone:       "(%[1]s at time zone %[2]s)",
+		Intersect:    "intersect",
+	},
+	Writes: warehouse.Writes{
+		Strategies: []warehouse.Strategy{
+			warehouse.AppendStrategy, warehouse.DeleteInsertStrategy, warehouse.MergeStrategy,
+			{Name: warehouse.Microbatch, Effect: warehouse.UpdatesKeys},
+		},
+		KeyedDefault: warehouse.DeleteInsert, KeylessDefault: warehouse.Append,
+		Strays: warehouse.StraysMerged, Concurrent: true, WideTransactions: true, HasIndexes: true,
+		BlockedSessions: "select pid from pg_locks where not granted and pg_backend_pid() = any(pg_blocking_pids(pid)) and locktype = 'relation'",
+		DeferFlush:      "set local synchronous_commit = off",
+		Flush:           "create temporary table dbtpart_flush () on commit drop", // a commit that writes to the log
+	},
+}

@@ -1,0 +1,164 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/manifest"
+)
+
+// Record is what the ledger says of one partition.
+type Record struct {
+	Window  partition.Window
+	Written *Entry // the write that the table holds
+	Plan    *Entry // of the last run that set out to build it
+	Failure *Entry // since it was last written
+	Tests   State
+
+	writtenBy *Entry // the plan of the run that wrote it
+	testedBy  string // the run that Tests is from
+}
+
+// Owed reports whether the last run that planned the partition did not write it.
+func (r *Record) Owed() bool {
+	return r.Failure != nil || (r.Plan != nil && (r.Written == nil || r.Written.Finished.Before(r.Plan.Finished)))
+}
+
+// NeedsRetry also holds for a partition that a build committed and then found at fault.
+func (r *Record) NeedsRetry() bool {
+	return r.Owed() || (r.Written != nil && r.Tests.Fails() && r.testedBy == r.Written.Run)
+}
+
+// CalledAt returns the clock of the call that wrote the partition.
+func (r *Record) CalledAt() time.Time { return cmp.Or(r.writtenBy.Call().Now, r.Written.Started) }
+
+// History is one model's ledger, replayed.
+type History struct {
+	// Latest is the time of its newest row.
+	Latest time.Time
+	// Created and CreatedBy are when dbtpart last made the table, and in which run.
+	Created   time.Time
+	CreatedBy string
+	// Strayed is set when any write to the table, in whichever window, had rows outside that window.
+	Strayed bool
+
+	records map[int64]*Record // by the window's start, in Unix seconds
+}
+
+// WrittenAt returns the write that the table holds of the partition that starts at a time, or nil.
+func (h *History) WrittenAt(start time.Time) *Entry {
+	if r := h.records[start.Unix()]; r != nil {
+		return r.Written
+	}
+	return nil
+}
+
+// At returns a partition's record, which is empty if the ledger has none.
+func (h *History) At(window partition.Window) *Record {
+	if r := h.records[window.Start.Unix()]; r != nil {
+		return r
+	}
+	return &Record{Window: window}
+}
+
+// InOrder returns the records that keep accepts, oldest window first.
+func (h *History) InOrder(keep func(*Record) bool) []*Record {
+	var kept []*Record
+	for _, r := range h.records {
+		if keep(r) {
+			kept = append(kept, r)
+		}
+	}
+	slices.SortFunc(kept, func(a, b *Record) int { return a.Window.Start.Compare(b.Window.Start) })
+	return kept
+}
+
+// Untested returns what the last run wrote, and whatever has not passed its tests since it was written.
+func (h *History) Untested() []*Record {
+	last := &Entry{}
+	for _, r := range h.records {
+		if r.Written != nil && r.Written.Finished.After(last.Finished) {
+			last = r.Written
+		}
+	}
+	return h.InOrder(func(r *Record) bool { return r.Written != nil && (r.Written.Run == last.Run || !r.Tests.Passes()) })
+}
+
+// apply replays a row, as far as it bears on spans.
+func (h *History) apply(calendar partition.Calendar, e *Entry, spans []partition.Window) {
+	h.Latest = e.Finished
+	if e.State == Created {
+		h.Created, h.CreatedBy, h.Strayed = e.Finished, e.Run, false
+		for key, r := range h.records {
+			if !r.Owed() {
+				delete(h.records, key)
+			}
+			r.Written, r.Tests = nil, ""
+		}
+		return
+	}
+	h.Strayed = h.Strayed || e.Strayed
+	// Rows of another grain or zone describe other partitions than the model has now.
+	if e.Grain != calendar.Grain || !calendar.Floor(e.Window.Start).Equal(e.Window.Start) {
+		return
+	}
+	for _, window := range calendar.Partitions(e.Window.Within(spans)...) {
+		r := h.At(window)
+		h.records[window.Start.Unix()] = r
+		r.apply(e)
+	}
+}
+
+func (r *Record) apply(e *Entry) {
+	switch e.State {
+	case Planned:
+		r.Plan = e
+	case Done, Empty, Open:
+		r.Written, r.writtenBy, r.Failure, r.Tests, r.testedBy = e, r.Plan, nil, e.Tests, e.Run
+	case Refused:
+		r.Plan = r.writtenBy
+	case Tested:
+		if r.testedBy != e.Run {
+			r.Tests, r.testedBy = "", e.Run
+		}
+		r.Tests = Worse(r.Tests, e.Tests) // a run tests a window in several rounds
+	case Failed:
+		// A run that lost its connection cannot know that its commit went through.
+		if r.Written == nil || r.Written.Run != e.Run {
+			r.Failure = e
+		}
+	}
+}
+
+// Histories holds a History for each model that was asked about.
+type Histories map[*manifest.Partitioned]*History
+
+// Histories replays the ledger of each model, for the partitions that touch its spans.
+func (s *Store) Histories(ctx context.Context, spans Spans) (Histories, error) {
+	filter, whole := Filter{}, Spans{}
+	for model, own := range spans {
+		if slices.Contains(own, partition.AllTime) {
+			filter[model], whole[model] = Where{}, []partition.Window{partition.AllTime}
+			continue
+		}
+		for _, span := range own {
+			whole[model] = append(whole[model], model.Widen(span, partition.Margin{}))
+		}
+		whole[model] = partition.Merge(whole[model], 0)
+		if len(whole[model]) > 0 {
+			filter[model] = Where{Windows: whole[model]}
+		}
+	}
+	entries, err := s.Read(ctx, filter)
+	histories := Histories{}
+	for model := range spans {
+		histories[model] = &History{records: map[int64]*Record{}}
+		for _, e := range entries[model] {
+			histories[model].apply(model.Calendar, e, whole[model])
+		}
+	}
+	return histories, err
+}
