@@ -39,13 +39,6 @@ const isWrite = "state in ('done', 'empty', 'open')"
 func (s *Store) condition(model *manifest.Node, where Where) string {
 	utc := s.spec.Types.UTC
 	var terms []string
-	if where.Windows != nil {
-		anyWindow := affectsAllWindows
-		for _, span := range partition.Bridge(where.Windows, MaxSpans) {
-			anyWindow += " or (window_end > " + utc(span.Start) + " and window_start < " + utc(span.End) + ")"
-		}
-		terms = append(terms, anyWindow)
-	}
 	if where.Writes {
 		terms = append(terms, isWrite)
 	}
@@ -62,7 +55,14 @@ func (s *Store) condition(model *manifest.Node, where Where) string {
 		terms = append(terms, "run_id = (select run_id from "+s.spec.SQL(s.ledgerOf(model))+" where "+s.modelIn([]string{model.Identifier})+
 			" and "+isWrite+" order by finished_at desc limit 1)")
 	}
-	return "(" + cmp.Or(strings.Join(terms, ") and ("), "1 = 1") + ")"
+	if where.Windows == nil {
+		return "(" + cmp.Or(strings.Join(terms, " and "), "1 = 1") + ")"
+	}
+	anyWindow := affectsAllWindows
+	for _, span := range partition.Bridge(where.Windows, MaxSpans) {
+		anyWindow += " or (window_end > " + utc(span.Start) + " and window_start < " + utc(span.End) + ")"
+	}
+	return strings.Join(append(terms, "("+anyWindow+")"), " and ")
 }
 
 func (s *Store) modelIn(models []string) string {

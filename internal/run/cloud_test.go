@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/dbtpart/dbtpart/fixtures"
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testproject"
@@ -31,13 +32,13 @@ type recorder struct {
 	sent   []string
 }
 
-func (r *recorder) Session(context.Context) (conn.Session, error) { return r, nil }
-func (r *recorder) Release() error                                { return nil }
-func (r *recorder) Close()                                        {}
+func (r *recorder) Open(context.Context) (conn.Link, error) { return r, nil }
+func (r *recorder) Release() error                          { return nil }
+func (r *recorder) Close()                                  {}
 
 var createsTable = regexp.MustCompile(`^create (?:transient )?table (?:if not exists )?(\S+)`)
 
-func (r *recorder) Exec(_ context.Context, statements ...string) error {
+func (r *recorder) record(statements []string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for _, statement := range statements {
@@ -46,10 +47,10 @@ func (r *recorder) Exec(_ context.Context, statements ...string) error {
 		}
 	}
 	r.sent = append(r.sent, statements...)
-	return nil
 }
 
-func (r *recorder) Query(ctx context.Context, statements ...string) ([][]string, error) {
+func (r *recorder) Run(_ context.Context, statements []string, each func(conn.Row)) error {
+	r.record(statements)
 	var row []string
 	switch last := statements[len(statements)-1]; {
 	case strings.HasSuffix(last, "as wall_clock"):
@@ -60,20 +61,25 @@ func (r *recorder) Query(ctx context.Context, statements ...string) ([][]string,
 		row = []string{"0", "false", "false"}
 	case strings.HasSuffix(last, "limit 1"):
 		row = []string{"1"}
-	default:
-		return nil, r.Exec(ctx, statements...)
 	}
-	return [][]string{row}, r.Exec(ctx, statements...)
+	var values conn.Row
+	for _, text := range row {
+		values = append(values, conn.Value{Text: text})
+	}
+	if each != nil && values != nil {
+		each(values)
+	}
+	return nil
 }
 
 func (r *recorder) Describe(_ context.Context, relation warehouse.Relation) (*warehouse.Table, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if !r.tables[relation.SQL(r.adapter)] {
+	if !r.tables[adapter.Spec(r.adapter).SQL(relation)] {
 		return nil, nil
 	}
 	names := "impression_id text, channel text, _partition_hourly timestamp, _last_dbt_run_at timestamp"
-	if relation.Identifier == "enriched_transactions" {
+	if relation.Name() == "enriched_transactions" {
 		names = "transaction_id integer, sold_on date, item_name text, category text"
 	}
 	if r.adapter == "snowflake" {
@@ -110,7 +116,7 @@ func (p cloudProject) run(options Options) (*outcome, string) {
 	}))
 	o := &outcome{t: p.t}
 	options.Report = func(event Event) { o.events = append(o.events, event) }
-	options.dial = func(conn.Options) (conn.Connection, error) { return p.recorder, nil }
+	options.Driver = func(conn.Target) (conn.Driver, error) { return p.recorder, nil }
 	p.sent = nil
 	o.Summary, o.err = Run(p.t.Context(), project, options)
 	return o, runIDs.ReplaceAllString(clockTimes.ReplaceAllString(strings.Join(p.sent, "\n-- next call\n")+"\n", "NOW"), "RUN")
@@ -139,7 +145,7 @@ func TestWhatReachesACloudWarehouse(t *testing.T) {
 				testproject.Put(t, ".", testproject.Files{golden: sent})
 			}
 			if sent != string(must(os.ReadFile(golden))) {
-				t.Errorf("%s differs; run `go test ./runner -run Cloud -update`, and read git's diff", golden)
+				t.Errorf("%s differs; run `go test ./internal/run -run Cloud -update`, and read git's diff", golden)
 			}
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/dbtpart/dbtpart/internal/runtest"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 )
 
@@ -38,18 +39,18 @@ func TestMain(m *testing.M) {
 		call, options = Retry, noRange()
 	}
 	options.Report = func(event Event) { _ = json.NewEncoder(os.Stdout).Encode(event) }
-	_, _ = call(context.Background(), must(openProject(dir, "", longAfter)), options)
+	_, _ = call(context.Background(), must(runtest.Open(dir, "", longAfter)), options)
 }
 
 // breakCall starts a call in another process, and breaks it soon after one of its partitions.
 func (p *testProject) breakCall(command string, random *rand.Rand) (how string) {
 	child := exec.Command(os.Args[0])
-	child.Env, child.Stderr = append(os.Environ(), childProject+"="+p.dir, childCommand+"="+command), os.Stderr
+	child.Env, child.Stderr = append(os.Environ(), childProject+"="+p.Dir, childCommand+"="+command), os.Stderr
 	events := bufio.NewScanner(must(child.StdoutPipe()))
 	how = []string{"kill", "kill", "drop one", "drop all", "fail"}[random.IntN(5)]
 	if how == "fail" || random.IntN(4) == 0 {
 		p.setWorth("0", random.IntN(crashHours), random.IntN(crashHours))
-		defer p.db.MustExec("update raw.events set worth = 1")
+		defer p.DB.MustExec("update raw.events set worth = 1")
 	}
 	if err := child.Start(); err != nil {
 		p.t.Fatal(err)
@@ -65,10 +66,10 @@ func (p *testProject) breakCall(command string, random *rand.Rand) (how string) 
 	case "kill":
 		_ = child.Process.Kill()
 	case "drop one":
-		p.db.MustExec(fmt.Sprintf("select pg_terminate_backend(pid) from (select pid from pg_stat_activity where datname = current_database() "+
+		p.DB.MustExec(fmt.Sprintf("select pg_terminate_backend(pid) from (select pid from pg_stat_activity where datname = current_database() "+
 			"and application_name = 'dbtpart' order by backend_start offset %d limit 1) one", skip))
 	case "drop all":
-		p.db.MustExec(dropConnections)
+		p.DB.MustExec(dropConnections)
 	}
 	for events.Scan() {
 	}
@@ -84,7 +85,7 @@ func (p *testProject) watch(tables map[string]string) (stop func() (reads int)) 
 			left join (select _partition_hourly as hour, count(*) as n, sum(worth) as worth from mart.%[1]s group by 1) counted using (hour)
 			where (coalesce(n, 0), coalesce(worth, 0)) not in ((4, 4), %[3]s)`, table, hourAt(crashHours-1).Format(time.DateTime), before))
 	}
-	conn := must(pgx.Connect(p.t.Context(), "dbname="+p.db.Name()))
+	conn := must(pgx.Connect(p.t.Context(), "dbname="+p.DB.Name()))
 	stopped, total := make(chan struct{}), make(chan int)
 	go func() {
 		for reads := 0; ; reads++ {
@@ -107,7 +108,7 @@ func (p *testProject) watch(tables map[string]string) (stop func() (reads int)) 
 	}
 }
 
-// Run it in full with: go test ./runner -run BrokenBackfills -crashes 100
+// Run it in full with: go test ./internal/run -run BrokenBackfills -crashes 100
 func TestBrokenBackfillsEndWithTheRowsOfAnUnbrokenOne(t *testing.T) {
 	t.Parallel()
 	db := testdb.Postgres(t)

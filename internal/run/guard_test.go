@@ -7,8 +7,11 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/conn"
+	"github.com/dbtpart/dbtpart/internal/guard"
+	"github.com/dbtpart/dbtpart/internal/ledger"
+	"github.com/dbtpart/dbtpart/internal/runtest"
 	"github.com/dbtpart/dbtpart/internal/testdb"
-	"github.com/dbtpart/dbtpart/internal/warehouse"
+	"github.com/dbtpart/dbtpart/manifest"
 )
 
 const unchanged = "nothing was changed"
@@ -29,7 +32,7 @@ func TestARerunThatWouldDoubleRowsIsRefused(t *testing.T) {
 				p := newProject(t, db, c.model)
 				p.call(Run, hours(0, 2)).succeeds()
 				p.leaves("m", func() { p.call(Run, hours(1, 2)).steps("m", "failed").says(unchanged, c.way) })
-				db.MustExec("drop table mart." + LedgerTable) // as if dbt had built it
+				db.MustExec("drop table mart." + ledger.Table) // as if dbt had built it
 				p.leaves("m", func() { p.call(Run, hours(1, 2)).steps("m", "failed").says(unchanged, c.way) })
 				p.call(Run, hours(2, 3)).succeeds()
 				p.has("select count(*) from mart.m", "12")
@@ -61,7 +64,7 @@ func TestAKeylessModelReplacesOnlyItsOwnRows(t *testing.T) {
 		p.call(Run, hours(2, 3)).succeeds()
 		p.leaves("m", func() { p.call(Run, hours(1, 2)).steps("m", "failed").says(unchanged, "meta.dbtpart.writes") })
 		p.holds("m", "0|3 1|5 2|4")
-		db.MustExec("drop table mart." + LedgerTable)
+		db.MustExec("drop table mart." + ledger.Table)
 		p.call(Run, hours(0, 3), "declared").succeeds()
 		p.holds("declared", "0|4 1|4 2|4")
 	})
@@ -91,14 +94,14 @@ func TestTheHourThatComesTwiceIsAddedOnce(t *testing.T) {
 func TestAnEmptyResultOverRowsNeedsADecision(t *testing.T) {
 	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
 		p := newProject(t, db, hourly("m", hourOfRows))
-		onEmpty := func(choice string) Options { return hours(1, 2).but(func(o *Options) { o.OnEmpty = choice }) }
+		onEmpty := func(choice guard.OnEmpty) Options { return hours(1, 2).but(func(o *Options) { o.OnEmpty = choice }) }
 		p.call(Run, hours(0, 3)).succeeds()
 		db.MustExec("delete from raw.events where id between 4 and 7")
 		p.leaves("m", func() {
 			p.call(Run, onEmpty("")).steps("m", "failed").says(unchanged, "--on-empty clear", "--on-empty keep")
-			p.call(Run, onEmpty(KeepWhenEmpty)).steps("m", "empty")
+			p.call(Run, onEmpty(guard.KeepWhenEmpty)).steps("m", "empty")
 		})
-		p.call(Run, onEmpty(ClearWhenEmpty)).steps("m", "empty")
+		p.call(Run, onEmpty(guard.ClearWhenEmpty)).steps("m", "empty")
 		p.holds("m", "0|4 2|4")
 		p.call(Run, onEmpty("")).steps("m", "empty")
 	})
@@ -125,7 +128,7 @@ func TestAFullRefreshKeepsHistory(t *testing.T) {
 		p := newProject(t, db, microbatch(db, "m", eventRows), hourly("no_begin", hourOfRows), hourly("whole", hourOfRows, `"materialized": "table"`))
 		refresh := func(o *Options) { o.FullRefresh = true }
 		p.call(Run, hours(0, 3), "m", "no_begin").succeeds()
-		p.leaves(LedgerTable, func() {
+		p.leaves(ledger.Table, func() {
 			p.call(Run, hours(1, 2).but(refresh), "m").says(unchanged, "leave out --full-refresh")
 			p.call(Run, noRange().but(refresh), "no_begin").says(unchanged, "'begin'")
 			p.call(Run, hours(0, 2), "whole").says("would replace the whole table", unchanged, "run one partition")
@@ -179,7 +182,7 @@ func TestALeaseKeepsOthersOutUntilItEnds(t *testing.T) {
 		t.Fatal(err)
 	}
 	claim := func(run string) (release func(), o *outcome) {
-		release, err := s.lease(t.Context(), run, []warehouse.Relation{s.relationOf(s.graph.Models[0])}, func(err error) { t.Error(err) })
+		release, err := s.ledger.Lease(t.Context(), run, []*manifest.Node{s.graph.Models[0].Node}, func(err error) { t.Error(err) })
 		return release, &outcome{t: t, err: err, Summary: &Summary{}}
 	}
 	release, o := claim("first")
@@ -190,7 +193,7 @@ func TestALeaseKeepsOthersOutUntilItEnds(t *testing.T) {
 	crashed, o := claim("third")
 	o.succeeds()
 	defer crashed()
-	p.db.MustExec("update mart.dbtpart_ledger set window_end = window_end - interval '4 minutes'")
+	p.DB.MustExec("update mart.dbtpart_ledger set window_end = window_end - interval '4 minutes'")
 	release, o = claim("fourth")
 	o.succeeds()
 	release()
@@ -199,10 +202,10 @@ func TestALeaseKeepsOthersOutUntilItEnds(t *testing.T) {
 func TestARunStopsWhenItsLockIsLost(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, testdb.Postgres(t), hourly("m", hourOfRows+stallsAt(1)))
-	p.db.MustExec("select pg_advisory_lock(1)")
+	p.DB.MustExec("select pg_advisory_lock(1)")
 	wait := p.start(context.Background(), hours(0, 9).but(func(o *Options) { o.Threads = 1 }))
 	p.awaitSessions(stalled, 1)
-	p.db.MustExec(dropConnections)
+	p.DB.MustExec(dropConnections)
 	if o := wait().says("the connection that held the lock was lost"); o.Stopped == "" {
 		t.Errorf("%+v", o.Summary)
 	}
@@ -216,15 +219,15 @@ func TestAManifestForAnotherTargetIsRefused(t *testing.T) {
 	db := testdb.DuckDB(t)
 	p := newProject(t, db, hourly("m", hourOfRows))
 	for _, change := range []object{{"schema": "elsewhere"}, {"path": db.Path() + "/../another.duckdb"}, {"type": "postgres"}} {
-		output := outputFor(db)
+		output := p.Output("UTC")
 		for key, value := range change {
 			output[key] = value
 		}
-		p.connectTo(output)
-		project, err := openProject(p.dir, "", longAfter)
+		p.ConnectTo(output)
+		project, err := runtest.Open(p.Dir, "", longAfter)
 		if err == nil {
 			options := hours(0, 1)
-			options.dial = func(conn.Options) (conn.Connection, error) { return nil, errors.New("it connected") }
+			options.Driver = func(conn.Target) (conn.Driver, error) { return nil, errors.New("it connected") }
 			_, err = Run(t.Context(), project, options)
 		}
 		(&outcome{t: t, err: err}).says("does not fit the target dev", "--target", "dbt parse")

@@ -12,12 +12,12 @@ func TestThroughDbtsConnection(t *testing.T) {
 	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
 		needDbt(t)
 		p := newProject(t, db, hourly("m", stamped), dataTest("not_null", "m", "worth", nil), microbatch(db, "batches", eventRows))
-		manifest := testproject.Read(t, p.dir, "target/manifest.json")
+		manifest := testproject.Read(t, p.Dir, "target/manifest.json")
 		p.setWorth("null", 1)
 		p.setWorth("0", 2)
 		p.call(Run, hours(0, 4).tested().but(func(o *Options) { o.Via = ViaDbt })).steps("m", "done failed failed done").steps("batches", "done done failed done").says("worthless")
 		p.holds("m", "0|4 3|4")
-		if testproject.Read(t, p.dir, "target/manifest.json") != manifest {
+		if testproject.Read(t, p.Dir, "target/manifest.json") != manifest {
 			t.Error("the manifest was overwritten")
 		}
 	})
@@ -65,11 +65,11 @@ func TestCheckingOneModelKeepsAnotherFromGoingToDbt(t *testing.T) {
 	t.Parallel()
 	p := newLiveProject(t, testdb.DuckDB(t), nil, hourly("checked", hourOfRows), hourly("unchecked", hourOfRows))
 	var file object
-	if err := json.Unmarshal([]byte(testproject.Read(t, p.dir, "target/manifest.json")), &file); err != nil {
+	if err := json.Unmarshal([]byte(testproject.Read(t, p.Dir, "target/manifest.json")), &file); err != nil {
 		t.Fatal(err)
 	}
 	delete(file["nodes"].(object)["model.p.unchecked"].(object), "compiled_code")
-	p.put("target/manifest.json", file)
+	p.Put("target/manifest.json", file)
 	p.call(Run, hours(0, 2)).succeeds().says("dbt compiles unchecked").steps("checked", "done done").steps("unchecked", "done done")
 }
 

@@ -3,60 +3,14 @@ package run
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 	"github.com/dbtpart/dbtpart/internal/testproject"
 )
-
-func TestScheduleKeepsEveryOrderOfRandomGraphs(t *testing.T) {
-	for seed := range uint64(200) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		tasks, fails, threads := make([]task, 40), map[int]bool{}, 1+random.IntN(6)
-		for i := range tasks {
-			tasks[i].follows, fails[i] = -1, random.IntN(8) == 0
-			if i > 0 {
-				tasks[i].needs, tasks[i].after = []int{random.IntN(i)}[:random.IntN(2)], []int{random.IntN(i)}[:random.IntN(2)]
-				tasks[i].follows = []int{-1, i - 1}[random.IntN(2)]
-			}
-		}
-		var mutex sync.Mutex
-		succeeded, running := map[int]bool{}, 0
-		schedule(t.Context(), tasks, threads, func(a attempt) bool {
-			mutex.Lock()
-			defer mutex.Unlock()
-			own, wantFailed := tasks[a.task], -1
-			for _, earlier := range append(own.after, own.needs...) {
-				if _, ended := succeeded[earlier]; !ended {
-					t.Errorf("seed %d: %d began before %d ended", seed, a.task, earlier)
-				}
-			}
-			if len(own.needs) > 0 && !succeeded[own.needs[0]] {
-				wantFailed = own.needs[0]
-			}
-			running++
-			if running > threads || a.failed != wantFailed {
-				t.Errorf("seed %d: %d was told that %d failed, with %d running", seed, a.task, a.failed, running)
-			}
-			mutex.Unlock()
-			<-a.turn
-			mutex.Lock()
-			if _, ended := succeeded[own.follows]; own.follows >= 0 && !ended {
-				t.Errorf("seed %d: %d had its turn before %d ended", seed, a.task, own.follows)
-			}
-			running--
-			succeeded[a.task] = a.failed < 0 && !fails[a.task]
-			return succeeded[a.task]
-		})
-		if len(succeeded) != len(tasks) {
-			t.Fatalf("seed %d: %d of %d tasks ran", seed, len(succeeded), len(tasks))
-		}
-	}
-}
 
 func TestFirstAndLastBatchRunAloneWithTheHooks(t *testing.T) {
 	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
@@ -111,12 +65,12 @@ func latest(condition string) node {
 func TestVarDrivenPartitionsStageTogetherAndCommitInOrder(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, testdb.Postgres(t), latest(stallsAt(1)))
-	p.db.MustExec("select pg_advisory_lock(1)")
+	p.DB.MustExec("select pg_advisory_lock(1)")
 	wait := p.start(t.Context(), hours(0, 5))
 	p.awaitSessions(stalled, 1)
 	p.awaitSessions("state = 'idle in transaction'", 3)
 	p.holds("latest", "0|1")
-	p.db.MustExec("select pg_advisory_unlock(1)")
+	p.DB.MustExec("select pg_advisory_unlock(1)")
 	wait().succeeds()
 	p.holds("latest", "4|1")
 }
@@ -126,13 +80,13 @@ func TestAStagedPartitionMakesWayForASessionThatWaitsForIt(t *testing.T) {
 	p := newProject(t, testdb.Postgres(t), hourly("m", `{% if var("target_partition") == "2024-01-01T01:00" %}
 		select id, ts, ts as _partition_hourly, worth from raw.other {% else %} `+hourOfRows+` {% endif %}`))
 	// The second partition waits for a session that waits for the third.
-	p.db.MustExec("create table raw.other as select * from raw.events where id = 4; begin; lock table raw.other")
+	p.DB.MustExec("create table raw.other as select * from raw.events where id = 4; begin; lock table raw.other")
 	wait := p.start(t.Context(), hours(0, 3))
 	eventually(t, "the third is staged", func() bool {
-		return len(p.db.Rows("select 1 from pg_locks where relation = cast('raw.events' as regclass) and database = (select oid from pg_database where datname = current_database())")) == 1 &&
-			len(p.db.Rows("select 1 from pg_locks where relation = cast('raw.other' as regclass) and not granted")) == 1
+		return len(p.DB.Rows("select 1 from pg_locks where relation = cast('raw.events' as regclass) and database = (select oid from pg_database where datname = current_database())")) == 1 &&
+			len(p.DB.Rows("select 1 from pg_locks where relation = cast('raw.other' as regclass) and not granted")) == 1
 	})
-	p.db.MustExec("set local lock_timeout = '1min'; lock table raw.events; commit")
+	p.DB.MustExec("set local lock_timeout = '1min'; lock table raw.events; commit")
 	wait().succeeds()
 	p.holds("m", "0|4 1|1 2|4")
 }
@@ -219,7 +173,7 @@ func TestADryRunWritesNothing(t *testing.T) {
 		p.has("select count(*) from raw.log", "0")
 		p.setWorth("0", 1)
 		p.call(Run, hours(0, 2))
-		p.leaves(LedgerTable, func() { p.call(Retry, noRange().but(dry)).steps("m", "planned") })
+		p.leaves(ledger.Table, func() { p.call(Retry, noRange().but(dry)).steps("m", "planned") })
 	})
 }
 

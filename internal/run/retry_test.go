@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 )
 
@@ -86,11 +87,11 @@ func TestAVersion1LedgerIsReadWhole(t *testing.T) {
 		db.MustExec(string(must(os.ReadFile("testdata/ledger_v1.sql"))))
 		db.Release()
 		models := must(Status(t.Context(), p.open(longAfter), hours(0, 7), true))
-		var states []State
+		var states []ledger.State
 		for _, partition := range models[0].Partitions {
 			states = append(states, partition.State)
 		}
-		if want := []State{Done, Empty, Failed, Missing, Open, Done, Missing}; !slices.Equal(states, want) || *models[0].Partitions[0].Rows != 4 {
+		if want := []ledger.State{ledger.Done, ledger.Empty, ledger.Failed, ledger.Missing, ledger.Open, ledger.Done, ledger.Missing}; !slices.Equal(states, want) || *models[0].Partitions[0].Rows != 4 {
 			t.Errorf("got %v, want %v", states, want)
 		}
 		p.call(Retry, noRange()).succeeds().steps("m", "done done").verdicts("pass pass")

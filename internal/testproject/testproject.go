@@ -91,6 +91,14 @@ func RunResults(args string) string {
 // Write returns the folder of a new project. Files adds to, or replaces, those that the nodes imply.
 func Write(t testing.TB, files Files, nodes ...Node) string {
 	t.Helper()
+	dir := t.TempDir()
+	WriteTo(t, dir, files, nodes...)
+	return dir
+}
+
+// WriteTo is Write in a folder that exists.
+func WriteTo(t testing.TB, dir string, files Files, nodes ...Node) {
+	t.Helper()
 	all := Files{"dbt_project.yml": "name: p\nprofile: p\n", "models/sources.yml": "version: 2\n"}
 	sections := map[string]Node{"nodes": {}, "sources": {}, "macros": builtInMacros(t), "metadata": {
 		"dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json", "dbt_version": "1.11.7",
@@ -115,9 +123,7 @@ func Write(t testing.TB, files Files, nodes ...Node) string {
 	}
 	all["target/manifest.json"] = string(manifest)
 	maps.Copy(all, files)
-	dir := t.TempDir()
 	Put(t, dir, all)
-	return dir
 }
 
 // Put writes files under dir.

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,19 +9,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dbtpart/dbtpart/internal/conn"
-	"github.com/dbtpart/dbtpart/internal/jinja"
+	"github.com/dbtpart/dbtpart/internal/dbtcli"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/runtest"
+	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 	"github.com/dbtpart/dbtpart/internal/testproject"
-	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
 
 type (
 	node   = testproject.Node
-	object = map[string]any
+	object = runtest.Object
 )
 
 // Raw.events has four rows in each hour of the first two days of 2024. A worth of 0 fails the models that read its row.
@@ -84,13 +82,11 @@ func dataTest(kind, model, column string, config object) node {
 	}
 }
 
-// testProject is a made-up project over rawData. Its models are in the schema mart.
+// testProject is a made-up project that a test makes calls on.
 type testProject struct {
-	t     *testing.T
-	db    testdb.DB
-	dir   string
-	nodes []node
-	vars  string
+	*runtest.Project
+	t    *testing.T
+	vars string
 }
 
 func must[T any](value T, err error) T {
@@ -100,65 +96,15 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func onEachWarehouse(t *testing.T, test func(t *testing.T, db testdb.DB)) {
-	t.Parallel()
-	for name, open := range map[string]func(testing.TB) testdb.DB{"duckdb": testdb.DuckDB, "postgres": testdb.Postgres} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, open(t))
-		})
-	}
-}
+var onEachWarehouse = runtest.OnEachWarehouse
 
-func outputFor(db testdb.DB) object {
-	if db.Adapter() == "duckdb" {
-		return object{"type": "duckdb", "path": db.Path(), "schema": "mart", "threads": 4, "settings": object{"TimeZone": "UTC"}}
-	}
-	return object{
-		"type": "postgres", "dbname": db.Name(), "schema": "mart", "threads": 4, "host": "{{ env_var('PGHOST') }}",
-		"port": "{{ env_var('PGPORT', '5432') | int }}", "user": "{{ env_var('PGUSER', 'postgres') }}", "password": "{{ env_var('PGPASSWORD', '') }}",
-	}
-}
-
-func (p *testProject) put(name string, value any) {
-	testproject.Put(p.t, p.dir, testproject.Files{name: string(must(json.Marshal(value)))})
-}
-
-func (p *testProject) connectTo(output object) {
-	p.put("profiles.yml", object{"p": object{"target": "dev", "outputs": object{"dev": output}}})
-}
-
-const compiledFor = "2024-01-01T00:00"
-
-// newProject needs no dbt: its compiled SQL is our own, which other packages hold to dbt's.
 func newProject(t *testing.T, db testdb.DB, nodes ...node) *testProject {
 	db.MustExec(rawData)
-	p := &testProject{t: t, db: db, nodes: nodes}
-	p.dir = testproject.Write(t, testproject.Files{"target/run_results.json": testproject.RunResults(`"vars": {"target_partition": "` + compiledFor + `"}`)},
-		append(nodes, testproject.Source("events", `"event_time": "ts"`))...)
-	p.connectTo(outputFor(db))
-	var file object
-	text := strings.NewReplacer(`"db"`, `"`+db.Name()+`"`, `\"db\"`, `\"`+db.Name()+`\"`, `"adapter_type":"postgres"`, `"adapter_type":"`+db.Adapter()+`"`).
-		Replace(testproject.Read(t, p.dir, "target/manifest.json"))
-	if err := json.Unmarshal([]byte(text), &file); err != nil {
-		t.Fatal(err)
-	}
-	p.put("target/manifest.json", file)
-	parsed := p.open(longAfter)
-	for id, entry := range file["nodes"].(object) {
-		in := &dbtcontext.Inputs{Var: func(name string) jinja.Value {
-			return map[string]jinja.Value{"target_partition": jinja.Str(compiledFor)}[name]
-		}}
-		if sql, err := parsed.Rewriter.Engine.Select(parsed.Node(id), in, &dbtcontext.Trace{}); err == nil {
-			entry.(object)["compiled_code"] = sql
-		}
-	}
-	p.put("target/manifest.json", file)
-	return p
+	return &testProject{Project: runtest.New(t, db, append(nodes, testproject.Source("events", `"event_time": "ts"`))...), t: t}
 }
 
 func needDbt(t *testing.T) {
-	if (conn.Dbt{}).Available() != nil {
+	if dbtcli.Available() != nil {
 		testdb.MissingDbt(t, "needs dbt, with the adapters for PostgreSQL and DuckDB")
 	}
 }
@@ -180,18 +126,14 @@ func newLiveProject(t *testing.T, db testdb.DB, properties []object, nodes ...no
 		}
 		models[n["name"].(string)] = config
 	}
-	p.put("dbt_project.yml", settings)
-	p.put("models/sources.yml", object{"models": append([]object{}, properties...), "sources": []object{{"name": "raw", "tables": []object{{"name": "events", "config": object{"event_time": "ts"}}}}}})
+	p.Put("dbt_project.yml", settings)
+	p.Put("models/sources.yml", object{"models": append([]object{}, properties...), "sources": []object{{"name": "raw", "tables": []object{{"name": "events", "config": object{"event_time": "ts"}}}}}})
 	return p
-}
-
-func openProject(dir, vars string, now time.Time, selectors ...string) (*project.Project, error) {
-	return project.Open(project.Options{Options: manifest.Options{ProjectDir: dir, ProfilesDir: dir, Vars: vars}, Select: selectors, Now: now})
 }
 
 func (p *testProject) open(now time.Time, selectors ...string) *project.Project {
 	p.t.Helper()
-	opened, err := openProject(p.dir, p.vars, now, selectors...)
+	opened, err := runtest.Open(p.Dir, p.vars, now, selectors...)
 	if err != nil {
 		p.t.Fatal(err)
 	}
@@ -205,8 +147,16 @@ var (
 
 func hourAt(n int) time.Time { return firstHour.Add(time.Duration(n) * time.Hour) }
 
+func at(text string) *partition.Moment { return new(must(partition.ParseMoment(text))) }
+
+func only(instant string) Options {
+	return Options{Range: partition.Range{At: at(instant), Now: longAfter}}
+}
+
+func asOf(now string) Options { return Options{Range: partition.Range{Now: at(now).Time}} }
+
 func between(start, end string) Options {
-	return Options{Range: partition.Range{Start: new(must(partition.ParseMoment(start))), End: new(must(partition.ParseMoment(end))), Now: longAfter}}
+	return Options{Range: partition.Range{Start: at(start), End: at(end), Now: longAfter}}
 }
 
 // hours is the range [from, to), counted from firstHour.
@@ -235,8 +185,8 @@ type outcome struct {
 
 func (p *testProject) callIn(ctx context.Context, call command, options Options, selectors ...string) *outcome {
 	p.t.Helper()
-	if p.db.Adapter() == "duckdb" {
-		p.db.Release()
+	if p.DB.Adapter() == "duckdb" {
+		p.DB.Release()
 	}
 	o, report := &outcome{t: p.t}, options.Report
 	options.Report = func(event Event) {
@@ -294,10 +244,62 @@ func (o *outcome) steps(model, want string) *outcome {
 	return o
 }
 
+// ran returns the steps that ended, as model/partition, sorted.
+func (o *outcome) ran() (steps []string) {
+	for _, event := range o.events {
+		if event.Kind == PartitionEvent {
+			steps = append(steps, event.Model+"/"+event.Partition)
+		}
+	}
+	slices.Sort(steps)
+	return steps
+}
+
+func (o *outcome) notes() (notes []string) {
+	for _, event := range o.events {
+		if event.Kind == NoteEvent {
+			notes = append(notes, event.Message)
+		}
+	}
+	return notes
+}
+
+// run is a Run that must succeed.
+func (p *testProject) run(options Options, selectors ...string) *outcome {
+	p.t.Helper()
+	return p.call(Run, options, selectors...).succeeds()
+}
+
+func (p *testProject) status(options Options, name string) *state.Report {
+	p.t.Helper()
+	p.DB.Release()
+	models, err := Status(p.t.Context(), p.open(options.Range.Now, name), options, true)
+	if err != nil || len(models) != 1 {
+		p.t.Fatalf("status: %v, %d models", err, len(models))
+	}
+	return models[0]
+}
+
+func partitionsWhere(report *state.Report, keep func(state.PartitionReport) bool) (names []string) {
+	for _, p := range report.Partitions {
+		if keep(p) {
+			names = append(names, p.Partition)
+		}
+	}
+	return names
+}
+
+func expect(t *testing.T, what string, got []string, want ...string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}
+
 // has requires a query's rows, with a space between them.
 func (p *testProject) has(query, want string) {
 	p.t.Helper()
-	if got := strings.Join(p.db.Rows(query), " "); got != want {
+	if got := strings.Join(p.DB.Rows(query), " "); got != want {
 		p.t.Fatalf("%s:\n got %s\nwant %s", query, got, want)
 	}
 }
@@ -318,7 +320,7 @@ func (p *testProject) lacks(table string) {
 func (p *testProject) leaves(table string, work func()) {
 	p.t.Helper()
 	query := "select * from mart." + table + " t order by t"
-	before := strings.Join(p.db.Rows(query), " ")
+	before := strings.Join(p.DB.Rows(query), " ")
 	work()
 	p.has(query, before)
 }
@@ -326,7 +328,7 @@ func (p *testProject) leaves(table string, work func()) {
 // setWorth sets the worth of the first row of some hours.
 func (p *testProject) setWorth(worth string, hours ...int) {
 	for _, hour := range hours {
-		p.db.MustExec(fmt.Sprintf("update raw.events set worth = %s where id = %d", worth, hour*4))
+		p.DB.MustExec(fmt.Sprintf("update raw.events set worth = %s where id = %d", worth, hour*4))
 	}
 }
 
@@ -354,7 +356,7 @@ func stallsAt(hour int) string {
 func (p *testProject) awaitSessions(condition string, count int) {
 	p.t.Helper()
 	eventually(p.t, fmt.Sprint(count, " sessions have ", condition), func() bool {
-		return len(p.db.Rows("select pid from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid() and "+condition)) == count
+		return len(p.DB.Rows("select pid from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid() and "+condition)) == count
 	})
 }
 

@@ -1,6 +1,4 @@
-//go:build cgo
-
-package scenarios_test
+package run
 
 import (
 	"fmt"
@@ -9,22 +7,21 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/ledger"
-	"github.com/dbtpart/dbtpart/internal/run"
 	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 )
 
-const summaries = "built." + ledger.SummaryTable
+const summaries = "mart." + ledger.SummaryTable
 
 // age makes all that has run so far look two hours older.
 func age(db testdb.DB) {
-	db.MustExec("update built." + ledger.Table + " set started_at = started_at - interval '2 hours', finished_at = finished_at - interval '2 hours'")
+	db.MustExec("update mart." + ledger.Table + " set started_at = started_at - interval '2 hours', finished_at = finished_at - interval '2 hours'")
 }
 
-func (p *testProject) marks(options run.Options) (lines []string) {
+func (p *testProject) marks(options Options) (lines []string) {
 	p.t.Helper()
-	p.db.Release()
-	models, err := run.Status(p.t.Context(), p.open(options.Range.Now), options, false)
+	p.DB.Release()
+	models, err := Status(p.t.Context(), p.open(options.Range.Now), options, false)
 	if err != nil {
 		p.t.Fatal(err)
 	}
@@ -48,7 +45,7 @@ func summarized(t *testing.T, db testdb.DB) (*testProject, []model) {
 	running := sumOf("running", "day", "trailing")
 	running.sql += "{% if is_incremental() %} having exists (select 1 from {{ this }}){% endif %}"
 	models := []model{sumOf("clicks", "hour", "events"), trailing, running}
-	p := newProject(t, db, models...)
+	p := projectOf(t, db, models...)
 	p.run(between("2024-01-01", "2024-01-04"))
 	age(db)
 	p.run(between("2024-01-04T02", "2024-01-04T04"), "clicks")
@@ -73,14 +70,14 @@ func TestASummaryNeverChangesTheAnswer(t *testing.T) {
 				p.define(edited, models[1], models[2])
 			}
 			options := between(hour.Format(time.DateTime), hour.Add(time.Duration(1+random.IntN(3))*time.Hour).Format(time.DateTime))
-			if _, err := p.try(options, []string{"clicks", "trailing", "running", "clicks+1"}[random.IntN(4)]); err != nil {
+			if err := p.call(Run, options, []string{"clicks", "trailing", "running", "clicks+1"}[random.IntN(4)]).err; err != nil {
 				t.Fatal(err)
 			}
-			for _, asked := range []run.Options{asOf("2024-01-06"), between("2024-01-02T05", "2024-01-03T07")} {
+			for _, asked := range []Options{asOf("2024-01-06"), between("2024-01-02T05", "2024-01-03T07")} {
 				quick := p.marks(asked)
 				db.MustExec("alter table " + summaries + " rename to aside")
 				expect(t, fmt.Sprint("round ", round), quick, p.marks(asked)...)
-				db.MustExec("alter table built.aside rename to " + ledger.SummaryTable)
+				db.MustExec("alter table mart.aside rename to " + ledger.SummaryTable)
 			}
 		}
 	})
@@ -91,10 +88,10 @@ func TestASummaryStandsInForOldRowsOnlyWhileTheLedgerLasts(t *testing.T) {
 	p, _ := summarized(t, db)
 	now := asOf("2024-01-04")
 	before := p.marks(now)
-	db.MustExec("update built." + ledger.Table + " set state = 'empty' where model = 'clicks' and state = 'done' and window_start = '2024-01-01 09:00:00'")
+	db.MustExec("update mart." + ledger.Table + " set state = 'empty' where model = 'clicks' and state = 'done' and window_start = '2024-01-01 09:00:00'")
 	expect(t, "old rows are not read again", p.marks(now), before...)
 
-	db.MustExec("delete from built." + ledger.Table)
+	db.MustExec("delete from mart." + ledger.Table)
 	status := p.status(now, "clicks")
 	if unrecorded := status.Count(func(mark state.Status) bool { return mark.Unrecorded }); unrecorded != 72 {
 		t.Errorf("with an emptied ledger, %d partitions are seen in the table alone: %+v", unrecorded, status.Spans)

@@ -1,6 +1,4 @@
-//go:build cgo
-
-package scenarios_test
+package run
 
 import (
 	"flag"
@@ -19,7 +17,7 @@ import (
 var seeds = flag.Int("seeds", 5, "how many random projects TestRestatementEqualsRebuild tries")
 
 // The range crosses midnight, a week's end and a month's end.
-const firstHour, endHour = "2024-03-31T16", "2024-04-01T08"
+const fromHour, endHour = "2024-03-31T16", "2024-04-01T08"
 
 // randomModels makes a DAG in which each partition sums what it reads, all of
 // it positive. So a partition changes exactly when it depends on a late row.
@@ -28,11 +26,11 @@ func randomModels(random *rand.Rand) ([]model, map[string]partition.Calendar) {
 	calendars := map[string]partition.Calendar{}
 	for i := range 3 + random.IntN(3) {
 		grain := []partition.Grain{partition.Hour, partition.Hour, partition.Hour, partition.Day, partition.Week, partition.Month}[random.IntN(6)]
-		m := model{name: fmt.Sprint("m", i), meta: object{"grain": grain, "begin": firstHour}}
+		m := model{name: fmt.Sprint("m", i), meta: object{"grain": grain, "begin": fromHour}}
 		calendars[m.name] = partition.Calendar{Grain: grain, WeekStart: time.Monday}
 		lo, hi := `cast('{{ var("lo") }}' as timestamp)`, `cast('{{ var("hi") }}' as timestamp)`
 		if grain != partition.Week && random.IntN(3) == 0 {
-			m.meta, m.config = object{}, object{"incremental_strategy": "microbatch", "batch_size": grain, "begin": firstHour}
+			m.meta, m.config = object{}, object{"incremental_strategy": "microbatch", "batch_size": grain, "begin": fromHour}
 			lo = `cast('{{ model.batch.event_time_start.replace(tzinfo=none) if model.batch else "2000-01-01" }}' as timestamp)`
 			hi = strings.Replace(lo, "_start", "_end", 1)
 		}
@@ -43,7 +41,7 @@ func randomModels(random *rand.Rand) ([]model, map[string]partition.Calendar) {
 				name, from = models[parent].name, "{{ ref('"+models[parent].name+"').render() }}"
 			}
 			before, after := random.IntN(2)*random.IntN(4), random.IntN(4)/3
-			m.parents, reads[name] = append(m.parents, name), object{"before": before, "after": after}
+			reads[name] = object{"before": before, "after": after}
 			terms = append(terms, fmt.Sprintf(`(select coalesce(sum(worth), 0) from %s where "until" > %s - interval %d %s and "at" < %s + interval %d %[4]s)`,
 				from, lo, before, grain, hi, after))
 		}
@@ -66,26 +64,26 @@ func TestRestatementEqualsRebuild(t *testing.T) {
 			models, calendars := randomModels(random)
 			db := testdb.DuckDB(t)
 			loadEvents(db, "timestamp", "2024-03-31 16:10:00", 16, "1 hour")
-			p := newProject(t, db, models...)
+			p := projectOf(t, db, models...)
 			contents := func() (rows []string) {
 				for _, m := range models {
-					for _, row := range db.Rows(`select "at", worth from built.` + m.name + " order by 1") {
+					for _, row := range db.Rows(`select "at", worth from mart.` + m.name + " order by 1") {
 						start, worth, _ := strings.Cut(row, "|")
 						rows = append(rows, m.name+"/"+calendars[m.name].Name(at(start).Time)+"="+worth)
 					}
 				}
 				return rows
 			}
-			p.run(between(firstHour, endHour))
+			p.run(between(fromHour, endHour))
 			before := contents()
 
-			late := at(firstHour).Time.Add(time.Duration(random.IntN(16*60)) * time.Minute).Format(time.DateTime)
+			late := at(fromHour).Time.Add(time.Duration(random.IntN(16*60)) * time.Minute).Format(time.DateTime)
 			db.MustExec("insert into raw.events values (-1, '" + late + "', 1000)")
-			rerun := p.run(only(late), "source:raw.events+").steps
+			rerun := p.run(only(late), "source:raw.events+").ran()
 			restated := contents()
 
-			db.MustExec("drop schema built cascade")
-			p.run(between(firstHour, endHour))
+			db.MustExec("drop schema mart cascade")
+			p.run(between(fromHour, endHour))
 			expect(t, "rows after restating "+late, restated, contents()...)
 			var changed []string
 			for _, row := range restated {
@@ -102,7 +100,7 @@ func TestRestatementEqualsRebuild(t *testing.T) {
 	}
 }
 
-func hours(model, day string, from, to int) (steps []string) {
+func stepsOf(model, day string, from, to int) (steps []string) {
 	for hour := from; hour < to; hour++ {
 		steps = append(steps, fmt.Sprintf("%s/%sT%02d", model, day, hour))
 	}
@@ -114,7 +112,7 @@ func clickProject(t *testing.T) *testProject {
 	loadEvents(db, "timestamp", "2024-01-01 00:10:00", 48, "1 hour")
 	trailing := sumOf("trailing", "hour", "clicks")
 	trailing.meta["reads"] = object{"clicks": object{"before": 7}}
-	return newProject(t, db, sumOf("clicks", "hour", "events"), trailing, sumOf("daily", "day", "trailing"))
+	return projectOf(t, db, sumOf("clicks", "hour", "events"), trailing, sumOf("daily", "day", "trailing"))
 }
 
 func TestALateHourReachesItsReadersAndNoFurtherThanWasBuilt(t *testing.T) {
@@ -122,18 +120,18 @@ func TestALateHourReachesItsReadersAndNoFurtherThanWasBuilt(t *testing.T) {
 	p.run(between("2024-01-01T18", "2024-01-02T06"))
 
 	r := p.run(only("2024-01-01T20"), "clicks+")
-	expect(t, "steps", r.steps, slices.Concat([]string{"clicks/2024-01-01T20", "daily/2024-01-01", "daily/2024-01-02"},
-		hours("trailing", "2024-01-01", 20, 24), hours("trailing", "2024-01-02", 0, 4))...)
-	expect(t, "notes", r.notes, "assumed that each partition of daily reads only its own window of trailing; meta.dbtpart.reads declares otherwise",
+	expect(t, "steps", r.ran(), slices.Concat([]string{"clicks/2024-01-01T20", "daily/2024-01-01", "daily/2024-01-02"},
+		stepsOf("trailing", "2024-01-01", 20, 24), stepsOf("trailing", "2024-01-02", 0, 4))...)
+	expect(t, "notes", r.notes(), "assumed that each partition of daily reads only its own window of trailing; meta.dbtpart.reads declares otherwise",
 		"daily: 2024-01-02 reads trailing 2024-01-02T06, which is missing or incomplete, so it stays open; `dbtpart run --missing` builds both")
 
-	expect(t, "at the end of what was built", p.run(only("2024-01-02T04"), "clicks+1").steps, "clicks/2024-01-02T04", "trailing/2024-01-02T04", "trailing/2024-01-02T05")
-	expect(t, "without +", p.run(only("2024-01-01T20"), "clicks trailing").steps, "clicks/2024-01-01T20", "trailing/2024-01-01T20")
+	expect(t, "at the end of what was built", p.run(only("2024-01-02T04"), "clicks+1").ran(), "clicks/2024-01-02T04", "trailing/2024-01-02T04", "trailing/2024-01-02T05")
+	expect(t, "without +", p.run(only("2024-01-01T20"), "clicks trailing").ran(), "clicks/2024-01-01T20", "trailing/2024-01-01T20")
 }
 
 func TestALeadingPlusAddsWhatIsRead(t *testing.T) {
 	p := clickProject(t)
-	expect(t, "steps", p.run(only("2024-01-01T09"), "+trailing").steps, append(hours("clicks", "2024-01-01", 2, 10), "trailing/2024-01-01T09")...)
+	expect(t, "steps", p.run(only("2024-01-01T09"), "+trailing").ran(), append(stepsOf("clicks", "2024-01-01", 2, 10), "trailing/2024-01-01T09")...)
 }
 
 func TestStaleAndChangedPartitionsAreToldApartAndRerunOnlyWhenAsked(t *testing.T) {
@@ -149,17 +147,17 @@ func TestStaleAndChangedPartitionsAreToldApartAndRerunOnlyWhenAsked(t *testing.T
 	expect(t, "changed", partitionsWhere(p.status(built, "trailing"), isChanged))
 	stale := asOf("2024-01-01T14")
 	stale.Stale = true
-	expect(t, "--stale", p.run(stale).steps, "daily/2024-01-01", "trailing/2024-01-01T12", "trailing/2024-01-01T13")
-	expect(t, "--stale again", p.run(stale).steps)
+	expect(t, "--stale", p.run(stale).ran(), "daily/2024-01-01", "trailing/2024-01-01T12", "trailing/2024-01-01T13")
+	expect(t, "--stale again", p.run(stale).ran())
 
 	// The new logic differs in one hour only.
 	clicks := sumOf("clicks", "hour", "events")
 	clicks.sql += `{% if var("lo").endswith("11:00:00") %} having true{% endif %}`
 	p.define(clicks)
 	expect(t, "changed", partitionsWhere(p.status(built, "clicks"), isChanged), "2024-01-01T11")
-	expect(t, "a plain run", p.run(asOf("2024-01-01T15")).steps, "clicks/2024-01-01T14")
+	expect(t, "a plain run", p.run(asOf("2024-01-01T15")).ran(), "clicks/2024-01-01T14")
 	changed := asOf("2024-01-01T15")
 	changed.Changed = true
-	expect(t, "--changed", p.run(changed).steps, "clicks/2024-01-01T11")
-	expect(t, "--changed again", p.run(changed).steps)
+	expect(t, "--changed", p.run(changed).ran(), "clicks/2024-01-01T11")
+	expect(t, "--changed again", p.run(changed).ran())
 }
