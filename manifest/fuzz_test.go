@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/jinja"
 	tp "github.com/dbtpart/dbtpart/internal/testproject"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -28,7 +29,7 @@ func FuzzManifest(f *testing.F) {
 		if err := os.WriteFile(filepath.Join(dir, "target", "manifest.json"), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		project, err := manifest.Open(manifest.Options{ProjectDir: dir})
+		project, err := manifest.Open(manifest.Options{ProjectDir: dir}, adapter.Spec)
 		if err != nil {
 			if !strings.Contains(err.Error(), "manifest.json") {
 				t.Errorf("the error does not name the file: %v", err)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	tp "github.com/dbtpart/dbtpart/internal/testproject"
 	"github.com/dbtpart/dbtpart/manifest"
 )
@@ -47,7 +48,7 @@ func TestAMisspeltKeyOfVarsIsRefused(t *testing.T) {
 		"{target_partitions: 3, target_position: 1, x: 2}":   "<nil>",
 		"{target_partiton: 1, target_partition: 2022-12-16}": "<nil>",
 	} {
-		project, err := manifest.Open(manifest.Options{ProjectDir: dir, Vars: vars})
+		project, err := manifest.Open(manifest.Options{ProjectDir: dir, Vars: vars}, adapter.Spec)
 		if err == nil {
 			err = project.Spelling.RefuseMisspeltVars(project.Detector.Partitioned())
 		}

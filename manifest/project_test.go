@@ -7,13 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/testproject"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
 func open(t testing.TB, dir string) *manifest.Project {
 	t.Helper()
-	project, err := manifest.Open(manifest.Options{ProjectDir: dir})
+	project, err := manifest.Open(manifest.Options{ProjectDir: dir}, adapter.Spec)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +31,7 @@ func TestDamagedManifestsAreRefused(t *testing.T) {
 	}
 	for _, text := range damaged {
 		testproject.Put(t, dir, testproject.Files{"damaged.json": text})
-		if _, err := manifest.Load(filepath.Join(dir, "damaged.json")); err == nil || !strings.Contains(err.Error(), "dbt parse") {
+		if _, err := manifest.Load(filepath.Join(dir, "damaged.json"), adapter.Spec); err == nil || !strings.Contains(err.Error(), "dbt parse") {
 			t.Errorf("%d bytes: got %v", len(text), err)
 		}
 	}
@@ -38,7 +39,7 @@ func TestDamagedManifestsAreRefused(t *testing.T) {
 
 func TestACycleIsRefused(t *testing.T) {
 	dir := testproject.Write(t, nil, testproject.Model("a", "{{ ref('b') }}"), testproject.Model("b", "{{ ref('c') }}"), testproject.Model("c", "{{ ref('b') }}"))
-	if _, err := manifest.Open(manifest.Options{ProjectDir: dir}); err == nil || !strings.Contains(err.Error(), ": b reads c reads b;") {
+	if _, err := manifest.Open(manifest.Options{ProjectDir: dir}, adapter.Spec); err == nil || !strings.Contains(err.Error(), ": b reads c reads b;") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -131,7 +132,7 @@ func TestDetection(t *testing.T) {
 
 func TestASettingThatCannotBeRenderedNamesItsFileAndKey(t *testing.T) {
 	dir := testproject.Write(t, testproject.Files{"dbt_project.yml": `{name: p, target-path: "{{ env_var('UNSET') }}"}`})
-	_, err := manifest.Open(manifest.Options{ProjectDir: dir})
+	_, err := manifest.Open(manifest.Options{ProjectDir: dir}, adapter.Spec)
 	if want := "dbt_project.yml: target-path: the environment variable UNSET is not set"; !strings.HasSuffix(fmt.Sprint(err), want) {
 		t.Errorf("got %v", err)
 	}

@@ -8,13 +8,14 @@ import (
 	"testing"
 
 	"github.com/dbtpart/dbtpart/fixtures"
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/testproject"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
 func load(t testing.TB, project string) *manifest.Manifest {
 	t.Helper()
-	m, err := manifest.Load(fixtures.Get(t, project).Recording("duckdb").Manifest(fixtures.Parsed))
+	m, err := manifest.Load(fixtures.Get(t, project).Recording("duckdb").Manifest(fixtures.Parsed), adapter.Spec)
 	if err != nil {
 		t.Fatal(err)
 	}

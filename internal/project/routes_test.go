@@ -56,7 +56,7 @@ func checkRoutes(t *testing.T, cases []routeCase) {
 		t.Run(c.name, func(t *testing.T) {
 			_, model := c.open(t)
 			sql := compileAt(t, model, "2022-12-16T10", false)
-			if got := fmt.Sprintf("%s: %s\n%s\n%s", sql.Route, sql.Reason, sql.Select, sql.Script.Text("postgres")); !strings.Contains(got, c.want) {
+			if got := fmt.Sprintf("%s: %s\n%s\n%s", sql.Route, sql.Reason, sql.Select, sql.Script.Text()); !strings.Contains(got, c.want) {
 				t.Errorf("got\n%s\nwant in it\n%s", got, c.want)
 			}
 		})
@@ -180,7 +180,7 @@ func TestAFirstRunsHookCannotKnowItsOwnColumns(t *testing.T) {
 	hook := `, "post-hook": [{"sql": "select {{ adapter.get_columns_in_relation(this) | length }}"}]`
 	_, model := routeCase{sql: "select " + hour + " as a", config: tp.Hourly + hook}.open(t)
 	if sql := compileAt(t, model, "2022-12-16T10", true); !strings.HasPrefix(sql.Reason, "in a hook") {
-		t.Errorf("got %s %s", sql.Reason, sql.Script.Text("postgres"))
+		t.Errorf("got %s %s", sql.Reason, sql.Script.Text())
 	}
 }
 

@@ -73,7 +73,7 @@ func (s *scopedTables) run(hours ...int) project.Written {
 		for _, window := range written.Windows {
 			sql, err := model.Compile(project.Request{Window: window, FirstRun: written.FirstRun})
 			s.must(err)
-			s.db.MustExec(sql.Script.Text(s.db.Adapter()))
+			s.db.MustExec(sql.Script.Text())
 		}
 	}
 	return written
@@ -157,7 +157,7 @@ func TestAStampFromDbtFollowsAsOf(t *testing.T) {
 	s.open(time.Date(2024, 1, 1, 11, 0, 0, 0, time.UTC), "stamped_by_dbt")
 	sql, err := s.models[0].Compile(project.Request{Window: hoursOfTheDay(10)[0]})
 	s.must(err)
-	s.db.MustExec(sql.Script.Text("duckdb"))
+	s.db.MustExec(sql.Script.Text())
 	s.expect("as of the past", project.Written{Windows: hoursOfTheDay(10), Since: time.Now()}, "1|true|true", "stamped_by_dbt_amount")
 }
 

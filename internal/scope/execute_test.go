@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/scope"
 	"github.com/dbtpart/dbtpart/internal/testdb"
@@ -17,14 +18,14 @@ import (
 
 var zones = []string{"UTC", "Asia/Tokyo", "America/Los_Angeles", "Asia/Kolkata"}
 
-func eachDatabase(t *testing.T, test func(t *testing.T, db testdb.DB, w scope.Warehouse)) {
+func eachDatabase(t *testing.T, test func(t *testing.T, db testdb.DB, w scope.Narrower)) {
 	for adapter, open := range map[string]func(testing.TB) testdb.DB{"duckdb": testdb.DuckDB, "postgres": testdb.Postgres} {
-		t.Run(adapter, func(t *testing.T) { test(t, open(t), warehouse(adapter)) })
+		t.Run(adapter, func(t *testing.T) { test(t, open(t), narrower(adapter)) })
 	}
 }
 
-func warehouse(adapter string) scope.Warehouse {
-	w, _ := scope.For(adapter)
+func narrower(name string) scope.Narrower {
+	w, _ := scope.For(adapter.Spec(name))
 	return w
 }
 
@@ -35,7 +36,7 @@ func TestStampHoldsWhatWasWrittenSince(t *testing.T) {
 		"date_trunc('second', now())", "(now() at time zone 'utc') at time zone 'utc'", "(now() at time zone 'utc')::timestamptz",
 		"'STARTED+00:00'", "'STARTED'", "cast('STARTED+00:00' as timestamp)", "'STARTED+00:00'::timestamptz", "timestamptz 'STARTED'",
 	}
-	eachDatabase(t, func(t *testing.T, db testdb.DB, w scope.Warehouse) {
+	eachDatabase(t, func(t *testing.T, db testdb.DB, w scope.Narrower) {
 		for _, zone := range zones {
 			db.MustExec("set timezone = '" + zone + "'")
 			for _, expression := range expressions {
@@ -89,7 +90,7 @@ func loadTimes(db testdb.DB) {
 }
 
 func TestBatchBoundHoldsWhatPassedTheFilter(t *testing.T) {
-	eachDatabase(t, func(t *testing.T, db testdb.DB, w scope.Warehouse) {
+	eachDatabase(t, func(t *testing.T, db testdb.DB, w scope.Narrower) {
 		loadTimes(db)
 		random, written := rand.New(rand.NewPCG(1, 2)), 0
 		types := map[string]string{"t": "timestamp", "tz": "timestamptz", "d": "date", "txt": "text"}
@@ -126,7 +127,7 @@ func TestBatchBoundHoldsWhatPassedTheFilter(t *testing.T) {
 func TestDeclaredBoundHoldsBothReadingsOfAPartition(t *testing.T) {
 	tokyo, _ := time.LoadLocation("Asia/Tokyo")
 	pacific, _ := time.LoadLocation("America/Los_Angeles")
-	eachDatabase(t, func(t *testing.T, db testdb.DB, w scope.Warehouse) {
+	eachDatabase(t, func(t *testing.T, db testdb.DB, w scope.Narrower) {
 		random := rand.New(rand.NewPCG(3, 4))
 		for range 300 {
 			calendar := partition.Calendar{Grain: []partition.Grain{partition.Hour, partition.Day}[random.IntN(2)], Zone: []*time.Location{time.UTC, tokyo, pacific}[random.IntN(3)]}
@@ -156,7 +157,7 @@ func TestDeclaredBoundHoldsBothReadingsOfAPartition(t *testing.T) {
 }
 
 func TestKeysFindEveryDuplicateOfAWrittenRow(t *testing.T) {
-	eachDatabase(t, func(t *testing.T, db testdb.DB, w scope.Warehouse) {
+	eachDatabase(t, func(t *testing.T, db testdb.DB, w scope.Narrower) {
 		random, found := rand.New(rand.NewPCG(5, 6)), 0
 		value := func(n int) string { return strings.Replace(fmt.Sprint(random.IntN(n)), "0", "null", 1) }
 		for range 40 {

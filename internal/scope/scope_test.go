@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	postgres = warehouse("postgres")
+	postgres = narrower("postgres")
 	hour     = partition.Calendar{Grain: partition.Hour}.At(time.Date(2024, 1, 2, 10, 0, 0, 0, time.UTC))
 )
 
@@ -62,7 +62,7 @@ func TestEachWarehousesConditions(t *testing.T) {
 		{"bigquery", "current_datetime()", "s >= datetime 'M'", "cast(c as timestamp) >= " + from + " and cast(c as timestamp) < " + to, "timestamp", "c >= timestamp " + from + " and c < timestamp " + to},
 		{"databricks", "current_timestamp()", "s >= timestamp 'M+00:00'", "c >= " + from + " and c < " + to, "timestamp", "c >= timestamp " + from + " and c < timestamp " + to},
 	} {
-		w := warehouse(c.adapter)
+		w := narrower(c.adapter)
 		query := "select c, " + c.clock + " as s from (select * from t where " + c.filter + ")"
 		stamp, _ := w.ReadStamp(query, w.Column("s"), "")
 		bound := w.ReadBound(query, w.Column("c"), hour)

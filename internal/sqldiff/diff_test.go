@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/fixtures"
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/plan"
@@ -43,7 +44,7 @@ func days(start, end string) partition.Range {
 }
 
 func againstState(dir, state string, options Options) *Report {
-	return must(AgainstState(open(dir), must(manifest.OpenState(state, manifest.Options{})), options))
+	return must(AgainstState(open(dir), must(manifest.OpenState(state, manifest.Options{}, adapter.Spec)), options))
 }
 
 // artifacts returns a folder with only the named files of a project's target/.
@@ -197,12 +198,12 @@ func TestRecordedStatesAgree(t *testing.T) {
 		}
 		last := recording.States()[len(recording.States())-1]
 		for _, states := range [][2]string{{fixtures.Parsed, last}, {last, fixtures.Parsed}} {
-			state := must(manifest.OpenState(recording.Manifest(states[0]), manifest.Options{}))
+			state := must(manifest.OpenState(recording.Manifest(states[0]), manifest.Options{}, adapter.Spec))
 			wantText(t, fmt.Sprint(recording, states), must(AgainstState(dir(states[1]), state, Options{})), "No difference")
 		}
 		alone := filepath.Join(t.TempDir(), "manifest.json")
 		testproject.Put(t, filepath.Dir(alone), files{"manifest.json": testproject.Read(t, recording.StateDir(last), "manifest.json")})
-		wantText(t, fmt.Sprint(recording, " alone"), must(AgainstState(dir(last), must(manifest.OpenState(alone, manifest.Options{})), Options{})), "No difference")
+		wantText(t, fmt.Sprint(recording, " alone"), must(AgainstState(dir(last), must(manifest.OpenState(alone, manifest.Options{}, adapter.Spec)), Options{})), "No difference")
 
 		snapshot := t.TempDir()
 		must(AgainstSnapshot(dir(fixtures.Parsed), snapshot, true, Options{}))

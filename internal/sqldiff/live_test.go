@@ -6,7 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/conn"
+	"github.com/dbtpart/dbtpart/internal/dbtcli"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 	"github.com/dbtpart/dbtpart/internal/testproject"
@@ -63,13 +65,13 @@ select id, at from {{ source('raw', 'log') }}`,
 }
 
 func TestProductionAgainstADeveloper(t *testing.T) {
-	if err := (conn.Dbt{}).Available(); err != nil {
+	if err := dbtcli.Available(); err != nil {
 		testdb.MissingDbt(t, err.Error())
 	}
 	parsed := func(dir, target string, now time.Time) *project.Project {
 		options := project.Options{Options: manifest.Options{ProjectDir: dir, ProfilesDir: dir, Target: target}, Now: now}
 		return must(project.OpenFresh(options, func(p *manifest.Project, output *manifest.Output, command rewrite.Command) error {
-			return conn.Dbt{Project: p, Output: output}.Run(t.Context(), command, p.TargetDir)
+			return dbtcli.Dbt{Target: conn.Target{Project: p, Output: output, Connector: adapter.For(output.Adapter()).Connector}}.Run(t.Context(), command, p.TargetDir)
 		}))
 	}
 	prod, dev, snapshot := t.TempDir(), t.TempDir(), t.TempDir()
@@ -82,7 +84,7 @@ func TestProductionAgainstADeveloper(t *testing.T) {
 	compare := func(want ...string) {
 		t.Helper()
 		for way, state := range map[string]string{"manifest": artifacts(t, prod, "manifest.json"), "checkout": filepath.Join(prod, "target")} {
-			wantText(t, way, must(AgainstState(parsed(dev, "", time.Now()), must(manifest.OpenState(state, manifest.Options{})), Options{})), want...)
+			wantText(t, way, must(AgainstState(parsed(dev, "", time.Now()), must(manifest.OpenState(state, manifest.Options{}, adapter.Spec)), Options{})), want...)
 		}
 		wantText(t, "snapshot", must(AgainstSnapshot(parsed(dev, "", time.Now()), snapshot, false, Options{})), want...)
 	}
@@ -92,6 +94,6 @@ func TestProductionAgainstADeveloper(t *testing.T) {
 	edit := strings.NewReplacer("schema='marts'", "schema='reports'", "limit 10{% endif", "limit 10{% else %}and id > 0{% endif")
 	testproject.Put(t, dev, files{"models/hours.sql": edit.Replace(personalProject["models/hours.sql"])})
 	compare("schema: marts -> reports", "and id > 0", "!# batches")
-	asProd := must(AgainstState(parsed(dev, "", time.Now()), must(manifest.OpenState(filepath.Join(prod, "target"), manifest.Options{})), Options{AsTarget: "prod"}))
+	asProd := must(AgainstState(parsed(dev, "", time.Now()), must(manifest.OpenState(filepath.Join(prod, "target"), manifest.Options{}, adapter.Spec)), Options{AsTarget: "prod"}))
 	wantText(t, "as prod", asProd, `+select id, _partition_hourly from "sandbox"."reports"."hours"`)
 }

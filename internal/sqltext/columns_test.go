@@ -1,9 +1,11 @@
-package sqltext
+package sqltext_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/dbtpart/dbtpart/internal/adapter"
 )
 
 const model = `-- Clicks and revenue for each campaign and hour.
@@ -106,7 +108,7 @@ var columnCases = []struct{ adapter, query, want string }{
 
 func TestOutputColumns(t *testing.T) {
 	for _, c := range columnCases {
-		columns, ok := DialectOf(c.adapter).OutputColumns(c.query, tableColumns)
+		columns, ok := adapter.Spec(c.adapter).Dialect.OutputColumns(c.query, tableColumns)
 		if got := strings.Join(columns, " "); got != c.want || ok != (c.want != "") {
 			t.Errorf("%s: %s\ngot %q, %v; want %q", c.adapter, c.query, got, ok, c.want)
 		}
@@ -122,7 +124,7 @@ func TestOutputColumnsGivesUpPastItsLimits(t *testing.T) {
 		}
 		return fmt.Sprint(query.String(), " select * from t", length)
 	}
-	d := DialectOf("duckdb")
+	d := adapter.Spec("duckdb").Dialect
 	if _, ok := d.OutputColumns(chain(500, "from @ union by name from @"), nil); !ok {
 		t.Error("a long chain within the limits has no columns")
 	}
@@ -141,7 +143,7 @@ func BenchmarkOutputColumns(b *testing.B) {
 	b.SetBytes(int64(len(model)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, ok := DialectOf("postgres").OutputColumns(model, nil); !ok {
+		if _, ok := adapter.Spec("postgres").Dialect.OutputColumns(model, nil); !ok {
 			b.Fatal("no columns")
 		}
 	}

@@ -1,10 +1,13 @@
-package sqltext
+package sqltext_test
 
 import (
 	"errors"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/dbtpart/dbtpart/internal/adapter"
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 )
 
 var adapters = []string{"postgres", "duckdb", "redshift", "snowflake", "bigquery", "databricks", "spark", "other"}
@@ -30,10 +33,10 @@ func TestLex(t *testing.T) {
 		{"databricks", "as $$ it's; $$ $py$ $$ $py$ ${a} b\u2028c", []string{"Was", "S$$ it's; $$", "S$py$ $$ $py$", "Y$", "Y{", "Wa", "Y}", "Wb", "Wc"}},
 		{"other", "`a` 'b\\'", []string{"Y`", "Wa", "Y`", `S'b\'`}},
 	} {
-		tokens, err := DialectOf(c.adapter).Lex(c.sql)
+		tokens, err := adapter.Spec(c.adapter).Dialect.Lex(c.sql)
 		var got []string
 		for _, token := range tokens {
-			if token.Kind != Space {
+			if token.Kind != sqltext.Space {
 				got = append(got, string(" CWQSNY"[token.Kind])+token.Text)
 			}
 		}
@@ -45,7 +48,7 @@ func TestLex(t *testing.T) {
 
 func TestLexNamesTheLineOfWhatIsNeverClosed(t *testing.T) {
 	for opener, what := range map[string]string{"'a": "string", "$x$a$$": "string", `"a`: "quoted name", "/* /* */": "comment"} {
-		_, err := DialectOf("postgres").Lex("select\n" + opener + "\n")
+		_, err := adapter.Spec("postgres").Dialect.Lex("select\n" + opener + "\n")
 		if want := "line 2: the " + what + " that starts here is never closed"; err == nil || err.Error() != want {
 			t.Errorf("%q: got %v, want %s", opener, err, want)
 		}
@@ -53,16 +56,16 @@ func TestLexNamesTheLineOfWhatIsNeverClosed(t *testing.T) {
 }
 
 func TestOnlyScanReadsTextOfAnyLength(t *testing.T) {
-	d, long := DialectOf("postgres"), "select a from t where a in ("+strings.Repeat("1,", MaxTokens/2)+"1)"
+	d, long := adapter.Spec("postgres").Dialect, "select a from t where a in ("+strings.Repeat("1,", sqltext.MaxTokens/2)+"1)"
 	_, lexErr := d.Lex(long)
 	_, parseErr := d.Conjuncts(long)
-	if statements, err := d.Split(long); !errors.Is(lexErr, errTooManyTokens) || !errors.Is(parseErr, errTooManyTokens) || len(statements) != 1 {
+	if statements, err := d.Split(long); !errors.Is(lexErr, sqltext.ErrTooManyTokens) || !errors.Is(parseErr, sqltext.ErrTooManyTokens) || len(statements) != 1 {
 		t.Errorf("got %v, %v and %v", lexErr, parseErr, err)
 	}
 }
 
 func TestSplit(t *testing.T) {
-	got, err := DialectOf("postgres").Split("a ';'; -- ;\n; b (c; d) $$;$$ -- e\n;; /* f */")
+	got, err := adapter.Spec("postgres").Dialect.Split("a ';'; -- ;\n; b (c; d) $$;$$ -- e\n;; /* f */")
 	if want := []string{"a ';'", "b (c; d) $$;$$ -- e"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
@@ -83,7 +86,7 @@ func TestTerminate(t *testing.T) {
 		{"spark", "a -- b\\", "a -- b\\ \n;"},
 		{"spark", "a -- b\\\nc", "a -- b\\\nc\n;"},
 	} {
-		if got := DialectOf(c[0]).Terminate(c[1]); got != c[2] {
+		if got := adapter.Spec(c[0]).Dialect.Terminate(c[1]); got != c[2] {
 			t.Errorf("%s %q: got %q, want %q", c[0], c[1], got, c[2])
 		}
 	}
@@ -101,7 +104,7 @@ func TestName(t *testing.T) {
 		{"bigquery", "`A\\`b`", "a`b"},
 		{"spark", "`A``b`", "a`b"},
 	} {
-		d := DialectOf(c[0])
+		d := adapter.Spec(c[0]).Dialect
 		if tokens, _ := d.Lex(c[1]); d.Name(tokens[0]) != c[2] {
 			t.Errorf("%s %s: got %s, want %s", c[0], c[1], d.Name(tokens[0]), c[2])
 		}
@@ -109,15 +112,15 @@ func TestName(t *testing.T) {
 }
 
 func TestQuoteString(t *testing.T) {
-	for adapter, want := range map[string]string{
+	for name, want := range map[string]string{
 		"postgres":  "E'''\\\\\n${a}'",
 		"duckdb":    "'''\\\n${a}'",
 		"snowflake": "'''\\\\\n${a}'",
 		"bigquery":  `'\'\\\n${a}'`,
 		"spark":     "'\\'\\\\\n\\u0024{a}'",
 	} {
-		if got := DialectOf(adapter).QuoteString("'\\\n${a}"); got != want {
-			t.Errorf("%s: got %s, want %s", adapter, got, want)
+		if got := adapter.Spec(name).Dialect.QuoteString("'\\\n${a}"); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}
 }
@@ -134,12 +137,12 @@ func TestConjuncts(t *testing.T) {
 		"a not between 1 and 2 and b": {"a not between 1 and 2", "b"},
 		"case when end and b or c then case d when 1 then e end end and f": {"case when end and b or c then case d when 1 then e end end", "f"},
 	} {
-		if got, err := DialectOf("snowflake").Conjuncts(predicate); err != nil || !slices.Equal(got, want) {
+		if got, err := adapter.Spec("snowflake").Dialect.Conjuncts(predicate); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, %v; want %q", predicate, got, err, want)
 		}
 	}
 	for _, predicate := range []string{"a and", "and a", "(a", "a)", "(a]", "case when a and b", "'a", strings.Repeat("(", 1e6)} {
-		if got, err := DialectOf("postgres").Conjuncts(predicate); err == nil {
+		if got, err := adapter.Spec("postgres").Dialect.Conjuncts(predicate); err == nil {
 			t.Errorf("%.20s: got %q, want an error", predicate, got)
 		}
 	}
@@ -152,22 +155,22 @@ func FuzzText(f *testing.F) {
 		f.Add(c.query)
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
-		for _, adapter := range adapters {
-			d := DialectOf(adapter)
-			if tokens, _ := d.Lex(d.QuoteString(sql)); len(tokens) != 1 || tokens[0].Kind != String {
-				t.Fatalf("%s: the quoted string lexes as %v", adapter, tokens)
+		for _, name := range adapters {
+			d := adapter.Spec(name).Dialect
+			if tokens, _ := d.Lex(d.QuoteString(sql)); len(tokens) != 1 || tokens[0].Kind != sqltext.String {
+				t.Fatalf("%s: the quoted string lexes as %v", name, tokens)
 			}
 			if tokens, _ := d.Lex(d.QuoteName(sql)); len(tokens) != 1 || d.Unquote(tokens[0]) != sql {
-				t.Fatalf("%s: the quoted name lexes as %v", adapter, tokens)
+				t.Fatalf("%s: the quoted name lexes as %v", name, tokens)
 			}
 			columns, _ := d.OutputColumns(sql, tableColumns)
 			for _, c := range columns {
 				if tokens, _ := d.Lex(c); len(tokens) != 1 || !tokens[0].IsName() {
-					t.Fatalf("%s: column %q is no name", adapter, c)
+					t.Fatalf("%s: column %q is no name", name, c)
 				}
 			}
 			if pieces, err := d.Conjuncts(sql); err == nil && slices.Contains(pieces, "") {
-				t.Fatalf("%s: an empty conjunct", adapter)
+				t.Fatalf("%s: an empty conjunct", name)
 			}
 			tokens, err := d.Lex(sql)
 			if err != nil {
@@ -176,17 +179,17 @@ func FuzzText(f *testing.F) {
 			var joined strings.Builder
 			for _, token := range tokens {
 				if token.Offset != joined.Len() {
-					t.Fatalf("%s: %v is misplaced", adapter, token)
+					t.Fatalf("%s: %v is misplaced", name, token)
 				}
 				joined.WriteString(token.Text)
 			}
 			if joined.String() != sql {
-				t.Fatalf("%s: the tokens join to %q", adapter, joined.String())
+				t.Fatalf("%s: the tokens join to %q", name, joined.String())
 			}
 			tokens, _ = d.Lex(d.Terminate(sql))
-			code := slices.DeleteFunc(tokens, Token.IsBlank)
+			code := slices.DeleteFunc(tokens, sqltext.Token.IsBlank)
 			if n := len(code); n == 0 || code[n-1].Text != ";" || n > 1 && code[n-2].Text == ";" {
-				t.Fatalf("%s: terminated as %q", adapter, d.Terminate(sql))
+				t.Fatalf("%s: terminated as %q", name, d.Terminate(sql))
 			}
 		}
 	})
@@ -196,7 +199,7 @@ func BenchmarkLex(b *testing.B) {
 	b.SetBytes(int64(len(model)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := DialectOf("postgres").Lex(model); err != nil {
+		if _, err := adapter.Spec("postgres").Dialect.Lex(model); err != nil {
 			b.Fatal(err)
 		}
 	}

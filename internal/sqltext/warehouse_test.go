@@ -1,6 +1,6 @@
 //go:build cgo
 
-package sqltext
+package sqltext_test
 
 import (
 	"cmp"
@@ -14,6 +14,9 @@ import (
 
 	_ "github.com/duckdb/duckdb-go/v2"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/dbtpart/dbtpart/internal/adapter"
+	"github.com/dbtpart/dbtpart/internal/sqltext"
 )
 
 // queryGrammar makes queries of which many are valid. <rule> is a random line of that rule.
@@ -80,7 +83,7 @@ func TestAgainstDuckDB(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = db.Close() })
 	db.SetMaxOpenConns(1) // temporary tables belong to one connection
-	checkAgainst(t, DialectOf("duckdb"), func(statement string) (names []string, first string, err error) {
+	checkAgainst(t, adapter.Spec("duckdb").Dialect, func(statement string) (names []string, first string, err error) {
 		rows, err := db.Query(statement)
 		if err != nil {
 			return nil, "", err
@@ -103,7 +106,7 @@ func TestAgainstPostgres(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = conn.Close(t.Context()) }()
-	checkAgainst(t, DialectOf("postgres"), func(statement string) (names []string, first string, err error) {
+	checkAgainst(t, adapter.Spec("postgres").Dialect, func(statement string) (names []string, first string, err error) {
 		reader := conn.ExecParams(t.Context(), statement, nil, nil, nil, nil)
 		for _, field := range reader.FieldDescriptions() {
 			names = append(names, field.Name)
@@ -116,7 +119,7 @@ func TestAgainstPostgres(t *testing.T) {
 	})
 }
 
-func checkAgainst(t *testing.T, d Dialect, run database) {
+func checkAgainst(t *testing.T, d sqltext.Dialect, run database) {
 	tables := map[string][]string{"t": {"b", "a", "c"}, "u": {"c", "d", "a"}, "v": {"e", "a"}}
 	for name, columns := range tables {
 		if _, _, err := run(fmt.Sprintf("create temporary table %s (%s int)", name, strings.Join(columns, " int, "))); err != nil {
@@ -129,7 +132,7 @@ func checkAgainst(t *testing.T, d Dialect, run database) {
 			return nil
 		}
 		for i, name := range names {
-			names[i] = d.Name(Token{Kind: QuotedName, Text: d.QuoteName(name)})
+			names[i] = d.Name(sqltext.Token{Kind: sqltext.QuotedName, Text: d.QuoteName(name)})
 		}
 		return names
 	}
