@@ -48,6 +48,9 @@ type Script struct {
 // Text returns the script as a file for the warehouse's own client. Beyond Statements, it holds
 // what keeps the write atomic when that client carries on after an error.
 func (s Script) Text() string {
+	if s.writer == nil { // a partition that is left to dbt has no script
+		return "\n"
+	}
 	if s.Index(Guard) == 0 {
 		file := SQLOf(s.Statements)
 		file[0] += ";" // the rest are comments
