@@ -108,7 +108,7 @@ var columnCases = []struct{ adapter, query, want string }{
 
 func TestOutputColumns(t *testing.T) {
 	for _, c := range columnCases {
-		columns, ok := adapter.Spec(c.adapter).Dialect.OutputColumns(c.query, tableColumns)
+		columns, ok := adapter.Spec(c.adapter).OutputColumns(c.query, tableColumns)
 		if got := strings.Join(columns, " "); got != c.want || ok != (c.want != "") {
 			t.Errorf("%s: %s\ngot %q, %v; want %q", c.adapter, c.query, got, ok, c.want)
 		}
@@ -143,7 +143,7 @@ func BenchmarkOutputColumns(b *testing.B) {
 	b.SetBytes(int64(len(model)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, ok := adapter.Spec("postgres").Dialect.OutputColumns(model, nil); !ok {
+		if _, ok := adapter.Spec("postgres").OutputColumns(model, nil); !ok {
 			b.Fatal("no columns")
 		}
 	}

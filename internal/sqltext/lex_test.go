@@ -33,7 +33,7 @@ func TestLex(t *testing.T) {
 		{"databricks", "as $$ it's; $$ $py$ $$ $py$ ${a} b\u2028c", []string{"Was", "S$$ it's; $$", "S$py$ $$ $py$", "Y$", "Y{", "Wa", "Y}", "Wb", "Wc"}},
 		{"other", "`a` 'b\\'", []string{"Y`", "Wa", "Y`", `S'b\'`}},
 	} {
-		tokens, err := adapter.Spec(c.adapter).Dialect.Lex(c.sql)
+		tokens, err := adapter.Spec(c.adapter).Lex(c.sql)
 		var got []string
 		for _, token := range tokens {
 			if token.Kind != sqltext.Space {
@@ -48,7 +48,7 @@ func TestLex(t *testing.T) {
 
 func TestLexNamesTheLineOfWhatIsNeverClosed(t *testing.T) {
 	for opener, what := range map[string]string{"'a": "string", "$x$a$$": "string", `"a`: "quoted name", "/* /* */": "comment"} {
-		_, err := adapter.Spec("postgres").Dialect.Lex("select\n" + opener + "\n")
+		_, err := adapter.Spec("postgres").Lex("select\n" + opener + "\n")
 		if want := "line 2: the " + what + " that starts here is never closed"; err == nil || err.Error() != want {
 			t.Errorf("%q: got %v, want %s", opener, err, want)
 		}
@@ -65,7 +65,7 @@ func TestOnlyScanReadsTextOfAnyLength(t *testing.T) {
 }
 
 func TestSplit(t *testing.T) {
-	got, err := adapter.Spec("postgres").Dialect.Split("a ';'; -- ;\n; b (c; d) $$;$$ -- e\n;; /* f */")
+	got, err := adapter.Spec("postgres").Split("a ';'; -- ;\n; b (c; d) $$;$$ -- e\n;; /* f */")
 	if want := []string{"a ';'", "b (c; d) $$;$$ -- e"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
@@ -86,7 +86,7 @@ func TestTerminate(t *testing.T) {
 		{"spark", "a -- b\\", "a -- b\\ \n;"},
 		{"spark", "a -- b\\\nc", "a -- b\\\nc\n;"},
 	} {
-		if got := adapter.Spec(c[0]).Dialect.Terminate(c[1]); got != c[2] {
+		if got := adapter.Spec(c[0]).Terminate(c[1]); got != c[2] {
 			t.Errorf("%s %q: got %q, want %q", c[0], c[1], got, c[2])
 		}
 	}
@@ -119,7 +119,7 @@ func TestQuoteString(t *testing.T) {
 		"bigquery":  `'\'\\\n${a}'`,
 		"spark":     "'\\'\\\\\n\\u0024{a}'",
 	} {
-		if got := adapter.Spec(name).Dialect.QuoteString("'\\\n${a}"); got != want {
+		if got := adapter.Spec(name).QuoteString("'\\\n${a}"); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}
@@ -137,12 +137,12 @@ func TestConjuncts(t *testing.T) {
 		"a not between 1 and 2 and b": {"a not between 1 and 2", "b"},
 		"case when end and b or c then case d when 1 then e end end and f": {"case when end and b or c then case d when 1 then e end end", "f"},
 	} {
-		if got, err := adapter.Spec("snowflake").Dialect.Conjuncts(predicate); err != nil || !slices.Equal(got, want) {
+		if got, err := adapter.Spec("snowflake").Conjuncts(predicate); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, %v; want %q", predicate, got, err, want)
 		}
 	}
 	for _, predicate := range []string{"a and", "and a", "(a", "a)", "(a]", "case when a and b", "'a", strings.Repeat("(", 1e6)} {
-		if got, err := adapter.Spec("postgres").Dialect.Conjuncts(predicate); err == nil {
+		if got, err := adapter.Spec("postgres").Conjuncts(predicate); err == nil {
 			t.Errorf("%.20s: got %q, want an error", predicate, got)
 		}
 	}
@@ -199,7 +199,7 @@ func BenchmarkLex(b *testing.B) {
 	b.SetBytes(int64(len(model)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := adapter.Spec("postgres").Dialect.Lex(model); err != nil {
+		if _, err := adapter.Spec("postgres").Lex(model); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -49,7 +49,7 @@ func TestOrigins(t *testing.T) {
 		"select x from " + strings.Repeat("(select x from ", 300) + "t" + strings.Repeat(") s", 300): "",
 	} {
 		var got []string
-		for _, origin := range adapter.Spec("duckdb").Dialect.Origins(query, "x", func(where, column string) bool { return where == "is_filter" && column == "y" }) {
+		for _, origin := range adapter.Spec("duckdb").Origins(query, "x", func(where, column string) bool { return where == "is_filter" && column == "y" }) {
 			text := origin.Expression
 			if text == "" {
 				text = map[bool]string{true: "filtered", false: "column"}[origin.Filtered]
@@ -71,7 +71,7 @@ func TestOrigins(t *testing.T) {
 func FuzzOrigins(f *testing.F) {
 	f.Add("with a as (select *, cast(now() as date)::x at time zone 'utc' x from t left join u using (x) where y) select * replace (max(x) as x) from a union all (select 1)")
 	f.Fuzz(func(t *testing.T, query string) {
-		for _, origin := range adapter.Spec("duckdb").Dialect.Origins(query, "x", nil) {
+		for _, origin := range adapter.Spec("duckdb").Origins(query, "x", nil) {
 			if !strings.Contains(query, origin.Expression) {
 				t.Errorf("%q is not in the query", origin.Expression)
 			}

@@ -78,7 +78,7 @@ func (d *database) Release() {
 func (d *database) Exec(script string) error {
 	d.t.Helper()
 	// One at a time, as a client does: PostgreSQL would run a whole script as one transaction.
-	statements, err := adapter.Spec(d.adapter).Dialect.Split(script)
+	statements, err := adapter.Spec(d.adapter).Split(script)
 	if err != nil {
 		return err
 	}

@@ -180,6 +180,6 @@ func asFile(s render.Script) []string {
 		if !strings.Contains(strings.ToLower(job), "declare") {
 			return job
 		}
-		return "begin\n\n" + Spec.Dialect.Terminate(job) + "\n\nend"
+		return "begin\n\n" + Spec.Terminate(job) + "\n\nend"
 	})
 }

@@ -116,7 +116,7 @@ func setSession(b *render.Builder) {
 func scriptBlock(body, onError string) string {
 	block := "\nbegin\n" + body + "\nexception when other then\n" + onError + "\nend;\n"
 	if strings.Contains(block, "$$") { // Snowflake has no other dollar quote
-		return "execute immediate " + Spec.Dialect.QuoteString(block)
+		return "execute immediate " + Spec.QuoteString(block)
 	}
 	return "execute immediate $$" + block + "$$"
 }
