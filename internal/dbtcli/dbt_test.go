@@ -1,4 +1,4 @@
-package dbtcli
+package dbtcli_test
 
 import (
 	"errors"
@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbtpart/dbtpart/internal/adaptertest"
+	"github.com/dbtpart/dbtpart/internal/dbtcli"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
@@ -15,29 +17,29 @@ func dbtCommand(words ...string) rewrite.Command {
 }
 
 func TestNoDbt(t *testing.T) {
-	o := target(t, duckDBOutput())
+	o := adaptertest.NewTarget(t, adaptertest.DuckDBOutput())
 	o.ViaDbt = true
 	t.Setenv("PATH", t.TempDir())
 	t.Setenv("DBT", "")
 	t.Setenv("DBTPART_DBT", "")
-	_, err := New(o)
-	for _, err := range []error{err, Dbt{}.Available(), Dbt{o.Project, o.Output}.Run(t.Context(), dbtCommand("run"), t.TempDir())} {
-		wantError(t, err, "on PATH", "DBTPART_DBT")
-		if !errors.Is(err, ErrNoDbt) {
+	_, err := adaptertest.NewConnection(o)
+	for _, err := range []error{err, dbtcli.Available(), dbtcli.Dbt{Target: o.Target}.Run(t.Context(), dbtCommand("run"), t.TempDir())} {
+		adaptertest.WantError(t, err, "on PATH", "DBTPART_DBT")
+		if !errors.Is(err, dbtcli.ErrNoDbt) {
 			t.Errorf("%v is not ErrNoDbt", err)
 		}
 	}
 	t.Setenv("DBT", "second")
-	wantError(t, Dbt{}.Available(), "at second; set DBT ")
+	adaptertest.WantError(t, dbtcli.Available(), "at second; set DBT ")
 	t.Setenv("DBTPART_DBT", "first")
-	wantError(t, Dbt{}.Available(), "at first; set DBTPART_DBT ")
+	adaptertest.WantError(t, dbtcli.Available(), "at first; set DBTPART_DBT ")
 }
 
 func TestRun(t *testing.T) {
-	o := viaDbt(t, target(t, settings{"type": "duckdb", "path": "warehouse.duckdb"}))
-	dbt, artifacts := Dbt{o.Project, o.Output}, t.TempDir()
-	write(t, filepath.Join(o.Project.Dir, "models/good.sql"), "select '{{ env_var('DAY') }} {{ flags.FULL_REFRESH }}' as seen")
-	write(t, filepath.Join(o.Project.Dir, "models/bad.sql"), "select cast('analytics' as int) {{ config(materialized='table') }}")
+	o := adaptertest.ViaDbt(t, adaptertest.NewTarget(t, adaptertest.Settings{"type": "duckdb", "path": "warehouse.duckdb"}))
+	dbt, artifacts := dbtcli.Dbt{Target: o.Target}, t.TempDir()
+	adaptertest.WriteFile(t, filepath.Join(o.Project.Dir, "models/good.sql"), "select '{{ env_var('DAY') }} {{ flags.FULL_REFRESH }}' as seen")
+	adaptertest.WriteFile(t, filepath.Join(o.Project.Dir, "models/bad.sql"), "select cast('analytics' as int) {{ config(materialized='table') }}")
 	t.Setenv("DBT_FULL_REFRESH", "true")
 	t.Setenv("DBT_DEFER", "true")
 	t.Setenv("DBT_ENV_SECRET_WORD", "analytics")
@@ -46,7 +48,7 @@ func TestRun(t *testing.T) {
 	command.Env = map[string]string{"DAY": "monday"}
 
 	err := dbt.Run(t.Context(), command, artifacts)
-	wantError(t, err, "dbt run failed: Runtime Error in model bad", "Could not convert string '*****'")
+	adaptertest.WantError(t, err, "dbt run failed: Runtime Error in model bad", "Could not convert string '*****'")
 	if strings.ContainsAny(err.Error(), "\x1b{") {
 		t.Errorf("got %q", err)
 	}
@@ -58,12 +60,10 @@ func TestRun(t *testing.T) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
-	check(t, dbt.Run(t.Context(), dbtCommand("parse"), artifacts))
-	wantError(t, dbt.Run(t.Context(), dbtCommand("run", "--select", "renamed"), artifacts), "selected no model")
-	wantError(t, dbt.Run(t.Context(), dbtCommand("run", "--no-such-flag"), artifacts), "--no-such-flag")
+	adaptertest.Check(t, dbt.Run(t.Context(), dbtCommand("parse"), artifacts))
+	adaptertest.WantError(t, dbt.Run(t.Context(), dbtCommand("run", "--select", "renamed"), artifacts), "selected no model")
+	adaptertest.WantError(t, dbt.Run(t.Context(), dbtCommand("run", "--no-such-flag"), artifacts), "--no-such-flag")
 
-	wantRows(t, session(t, connect(t, o)), "monday False", "select seen from good")
-	if err := dbt.Run(t.Context(), command, artifacts); !errors.Is(err, ErrLocked) {
-		t.Errorf("got %v, want the file locked", err)
-	}
+	adaptertest.WantRows(t, adaptertest.Session(t, adaptertest.Connect(t, o)), "monday False", "select seen from good")
+	adaptertest.WantError(t, dbt.Run(t.Context(), command, artifacts), "warehouse.duckdb", "another process has the DuckDB file open", "then run again")
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package dbtcli
+package dbtcli_test
 
 import (
 	"context"
@@ -13,25 +13,27 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/adaptertest"
+	"github.com/dbtpart/dbtpart/internal/dbtcli"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 )
 
 // fakeDbt puts a shell script in dbt's place.
-func fakeDbt(t *testing.T, script string) Options {
+func fakeDbt(t *testing.T, script string) adaptertest.Target {
 	program := filepath.Join(t.TempDir(), "dbt")
-	write(t, program, "#!/bin/sh\n"+script+"\n")
+	adaptertest.WriteFile(t, program, "#!/bin/sh\n"+script+"\n")
 	t.Setenv("DBTPART_DBT", program)
-	return viaDbt(t, target(t, duckDBOutput()))
+	return adaptertest.ViaDbt(t, adaptertest.NewTarget(t, adaptertest.DuckDBOutput()))
 }
 
 func TestBridgeGivesUpOnASilentDbt(t *testing.T) {
 	ready := `echo '{"info": {"level": "info", "thread": "1", "msg": "` + strings.ReplaceAll(strings.Join(strings.Split(`dbtpart{"ready":"dbtpart_0"}`, ""), "~"), `"`, `\"`) + `"}}'`
 	for name, script := range map[string]string{"never starts": "sleep 600", "never reads": ready + "; sleep 600"} {
 		t.Run(name, func(t *testing.T) {
-			c := connect(t, fakeDbt(t, script))
-			bridgeOf(c).patience = 200 * time.Millisecond
-			_, err := c.Session(t.Context())
-			wantError(t, err, "dbt does not answer", "DBTPART_DBT")
+			c := adaptertest.Connect(t, fakeDbt(t, script))
+			dbtcli.SetPatience(c.Driver, 200*time.Millisecond)
+			_, err := c.Open(t.Context())
+			adaptertest.WantError(t, err, "dbt does not answer", "DBTPART_DBT")
 		})
 	}
 }
@@ -40,10 +42,10 @@ func TestBridgeWaitsForASlowLogin(t *testing.T) {
 	o := fakeDbt(t, `echo '{"info": {"name": "FoundStats", "level": "info"}}'; echo 'Open https://login.example'; sleep 2; echo refused; exit 2`)
 	var notice string
 	o.Notice = func(line string) { notice = line }
-	c := connect(t, o)
-	bridgeOf(c).patience = time.Second
-	_, err := c.Session(t.Context())
-	wantError(t, err, "ended: refused")
+	c := adaptertest.Connect(t, o)
+	dbtcli.SetPatience(c.Driver, time.Second)
+	_, err := c.Open(t.Context())
+	adaptertest.WantError(t, err, "ended: refused")
 	if notice != "Open https://login.example" {
 		t.Errorf("got the notice %q", notice)
 	}
@@ -53,8 +55,8 @@ func TestRunIsInterrupted(t *testing.T) {
 	o := fakeDbt(t, `touch started; sleep 600`)
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- Dbt{o.Project, o.Output}.Run(ctx, dbtCommand("run"), t.TempDir()) }()
-	eventually(t, "dbt starts", func() bool { return !isMissing(filepath.Join(o.Project.Dir, "started")) })
+	go func() { done <- dbtcli.Dbt{Target: o.Target}.Run(ctx, dbtCommand("run"), t.TempDir()) }()
+	adaptertest.Eventually(t, "dbt starts", func() bool { return exists(filepath.Join(o.Project.Dir, "started")) })
 	cancel()
 	if err := <-done; !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
@@ -67,46 +69,43 @@ func TestMain(m *testing.M) {
 	if dir == "" {
 		os.Exit(m.Run())
 	}
-	ctx, o := context.Background(), openProject(dir)
+	ctx, o := context.Background(), adaptertest.OpenTarget(dir)
 	o.ViaDbt = os.Args[1] == "bridge"
 	if os.Args[1] == "command" {
-		panic(Dbt{o.Project, o.Output}.Run(ctx, dbtCommand("run"), filepath.Join(dir, "out")))
+		panic(dbtcli.Dbt{Target: o.Target}.Run(ctx, dbtCommand("run"), filepath.Join(dir, "out")))
 	}
-	s := must(must(New(o)).Session(ctx))
-	must(os.Create(filepath.Join(dir, "connected")))
+	s := adaptertest.Must(adaptertest.Must(adaptertest.NewConnection(o)).Open(ctx))
+	adaptertest.Must(os.Create(filepath.Join(dir, "connected")))
 	panic(s.Exec(ctx, os.Args[2]))
 }
 
-func startVictim(t *testing.T, o Options, args ...string) (kill func()) {
-	victim := exec.CommandContext(t.Context(), must(os.Executable()), args...)
+func startVictim(t *testing.T, o adaptertest.Target, args ...string) (kill func()) {
+	victim := exec.CommandContext(t.Context(), adaptertest.Must(os.Executable()), args...)
 	victim.Env = append(os.Environ(), "VICTIM_PROJECT="+o.Project.Dir, "TMPDIR="+t.TempDir())
 	victim.Stderr = os.Stderr
-	check(t, victim.Start())
+	adaptertest.Check(t, victim.Start())
 	return func() {
-		check(t, victim.Process.Kill())
-		wantError(t, victim.Wait(), "killed")
+		adaptertest.Check(t, victim.Process.Kill())
+		adaptertest.WantError(t, victim.Wait(), "killed")
 	}
 }
 
 func TestKillFreesDuckDB(t *testing.T) {
-	needDuckDB(t)
+	adaptertest.NeedDuckDB(t)
 	for _, route := range []string{"direct", "bridge"} {
 		t.Run(route, func(t *testing.T) {
-			o := target(t, duckDBOutput())
+			o := adaptertest.NewTarget(t, adaptertest.DuckDBOutput())
 			if route != "direct" {
-				viaDbt(t, o)
+				adaptertest.ViaDbt(t, o)
 			}
 			kill := startVictim(t, o, route, "select sum(hash(range)) from range(100000000000000)")
-			eventually(t, "it connects", func() bool { return !isMissing(filepath.Join(o.Project.Dir, "connected")) })
-			c := connect(t, o)
-			_, err := c.Session(t.Context())
-			wantError(t, err, "warehouse.duckdb", "then run again")
-			if !errors.Is(err, ErrLocked) {
-				t.Errorf("%v is not ErrLocked", err)
-			}
+			adaptertest.Eventually(t, "it connects", func() bool { return exists(filepath.Join(o.Project.Dir, "connected")) })
+			c := adaptertest.Connect(t, o)
+			_, err := c.Open(t.Context())
+			adaptertest.WantError(t, err, "warehouse.duckdb", "another process has the DuckDB file open", "then run again")
 			kill()
-			eventually(t, "the file is free", func() bool {
-				s, err := c.Session(t.Context())
+			adaptertest.Eventually(t, "the file is free", func() bool {
+				s, err := c.Open(t.Context())
 				if err == nil {
 					s.Close()
 				}
@@ -120,17 +119,17 @@ func TestKillEndsPostgresQuery(t *testing.T) {
 	for _, route := range []string{"direct", "bridge"} {
 		t.Run(route, func(t *testing.T) {
 			db := testdb.Postgres(t)
-			o := target(t, postgresOutput(db))
+			o := adaptertest.NewTarget(t, adaptertest.PostgresOutput(db))
 			if route != "direct" {
-				viaDbt(t, o)
+				adaptertest.ViaDbt(t, o)
 			}
 			sleepers := func() int {
 				return len(db.Rows("select 1 from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'"))
 			}
 			kill := startVictim(t, o, route, "select pg_sleep(3600)")
-			eventually(t, "the query starts", func() bool { return sleepers() == 1 })
+			adaptertest.Eventually(t, "the query starts", func() bool { return sleepers() == 1 })
 			kill()
-			eventually(t, "the query ends", func() bool { return sleepers() == 0 })
+			adaptertest.Eventually(t, "the query ends", func() bool { return sleepers() == 0 })
 		})
 	}
 }
@@ -138,13 +137,18 @@ func TestKillEndsPostgresQuery(t *testing.T) {
 func TestKillEndsCommandAndItsChildren(t *testing.T) {
 	o := fakeDbt(t, `sleep 600 > alive; exit`)
 	alive := filepath.Join(o.Project.Dir, "alive")
-	check(t, makeFIFO(alive))
+	adaptertest.Check(t, dbtcli.MakeFIFO(alive))
 	kill := startVictim(t, o, "command")
-	grandchild := must(os.Open(alive))
+	grandchild := adaptertest.Must(os.Open(alive))
 	defer grandchild.Close()
 	kill()
 	_ = grandchild.SetReadDeadline(time.Now().Add(time.Minute)) // not every system can
 	if _, err := grandchild.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("got %v, want the writer gone", err)
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

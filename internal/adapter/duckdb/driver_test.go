@@ -1,4 +1,4 @@
-package duckdb
+package duckdb_test
 
 import (
 	"os"
@@ -6,109 +6,109 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbtpart/dbtpart/internal/adapter/duckdb"
+	"github.com/dbtpart/dbtpart/internal/adaptertest"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
 func TestDirect(t *testing.T) {
-	for want, output := range map[string]settings{
+	for want, output := range map[string]adaptertest.Settings{
 		"no driver of its own for snowflake": {"type": "snowflake"},
-		"sets plugins":                       {"type": "duckdb", "plugins": []any{settings{"module": "excel"}}},
+		"sets plugins":                       {"type": "duckdb", "plugins": []any{adaptertest.Settings{"module": "excel"}}},
 		"sets module_paths":                  {"type": "duckdb", "module_paths": []any{"lib"}},
-		"sets remote":                        {"type": "duckdb", "remote": settings{"host": "h"}},
-		"MotherDuck":                         {"type": "duckdb", "attach": []any{settings{"path": "md:shop"}}},
+		"sets remote":                        {"type": "duckdb", "remote": adaptertest.Settings{"host": "h"}},
+		"MotherDuck":                         {"type": "duckdb", "attach": []any{adaptertest.Settings{"path": "md:shop"}}},
 		"not a local file":                   {"type": "duckdb", "path": "s3://bucket/shop.duckdb"},
 	} {
-		o := target(t, output)
-		if ok, whyNot := Direct(o.Output); ok || !strings.Contains(whyNot, want) {
-			t.Errorf("got %v, %q; want %q", ok, whyNot, want)
+		o := adaptertest.NewTarget(t, output)
+		if whyNot := o.WhyNotDirect(); !strings.Contains(whyNot, want) {
+			t.Errorf("got %q, want %q", whyNot, want)
 		}
-		_, err := New(o)
-		wantError(t, err, want, "--via dbt")
 	}
-	if ok, whyNot := Direct(target(t, settings{"type": "duckdb", "plugins": []any{}}).Output); ok != hasDuckDB {
-		t.Errorf("plain DuckDB: %v, %q", ok, whyNot)
+	if whyNot := adaptertest.NewTarget(t, adaptertest.Settings{"type": "duckdb", "plugins": []any{}}).WhyNotDirect(); (whyNot == "") != duckdb.IsBuiltIn {
+		t.Errorf("plain DuckDB: %q", whyNot)
 	}
 }
 
 func TestDuckDBFile(t *testing.T) {
 	for path, want := range map[any]string{"data/a.duckdb": "data/a.duckdb", nil: "", ":memory:": "", "md:shop": ""} {
-		o := target(t, settings{"type": "duckdb", "path": path})
+		o := adaptertest.NewTarget(t, adaptertest.Settings{"type": "duckdb", "path": path})
 		if want != "" {
 			want = filepath.Join(o.Project.Dir, want)
 		}
-		if got := DuckDBFile(o.Project, o.Output); got != want {
+		if got := o.File(); got != want {
 			t.Errorf("%v: got %q, want %q", path, got, want)
 		}
 	}
 }
 
 func TestDuckDBProfile(t *testing.T) {
-	needDuckDB(t)
+	adaptertest.NeedDuckDB(t)
 	for _, name := range []string{"shop", "C# 100% shop"} {
-		o := target(t, settings{
+		o := adaptertest.NewTarget(t, adaptertest.Settings{
 			"type": "duckdb", "path": name + ".duckdb", "extensions": []any{"json"},
-			"config_options": settings{"threads": 3}, "settings": settings{"TimeZone": "Asia/Tokyo", "default_order": "desc"},
-			"secrets": []any{settings{"type": "http", "name": "api", "bearer_token": "it's secret", "scope": []any{"a", "b"}, "extra_http_headers": settings{"k": "v"}}},
-			"attach":  []any{settings{"path": "raw.duckdb"}, settings{"path": "b.duckdb", "alias": "other", "options": settings{"block_size": 16384}}},
+			"config_options": adaptertest.Settings{"threads": 3}, "settings": adaptertest.Settings{"TimeZone": "Asia/Tokyo", "default_order": "desc"},
+			"secrets": []any{adaptertest.Settings{"type": "http", "name": "api", "bearer_token": "it's secret", "scope": []any{"a", "b"}, "extra_http_headers": adaptertest.Settings{"k": "v"}}},
+			"attach":  []any{adaptertest.Settings{"path": "raw.duckdb"}, adaptertest.Settings{"path": "b.duckdb", "alias": "other", "options": adaptertest.Settings{"block_size": 16384}}},
 		})
-		write(t, filepath.Join(o.Project.Dir, "data.csv"), "n\n5\n")
-		c := connect(t, o)
-		s := session(t, c)
-		wantRows(t, s, name+"|3|Asia/Tokyo|false|5|api", `select current_database(), current_setting('threads'), current_setting('TimeZone'),
+		adaptertest.WriteFile(t, filepath.Join(o.Project.Dir, "data.csv"), "n\n5\n")
+		c := adaptertest.Connect(t, o)
+		s := adaptertest.Session(t, c)
+		adaptertest.WantRows(t, s, name+"|3|Asia/Tokyo|false|5|api", `select current_database(), current_setting('threads'), current_setting('TimeZone'),
 			current_setting('autoinstall_known_extensions'), n, name from 'data.csv', duckdb_secrets(redact = true) where not persistent`)
-		check(t, s.Exec(t.Context(), "create table t as select 1", "create table raw.t as select 2", "create table other.t as select 3"))
+		adaptertest.Check(t, s.Exec(t.Context(), "create table t as select 1", "create table raw.t as select 2", "create table other.t as select 3"))
 		s.Close()
-		check(t, c.Release())
+		adaptertest.Check(t, c.Release())
 
 		o.ReadOnly = true
-		c = connect(t, o)
-		wantRows(t, session(t, c), "1|2|3", "select * from t a, raw.t b, other.t c")
-		wantError(t, session(t, c).Exec(t.Context(), "drop table t"), "read-only")
-		wantError(t, session(t, c).Exec(t.Context(), "drop table raw.t"), "read-only")
+		c = adaptertest.Connect(t, o)
+		adaptertest.WantRows(t, adaptertest.Session(t, c), "1|2|3", "select * from t a, raw.t b, other.t c")
+		adaptertest.WantError(t, adaptertest.Session(t, c).Exec(t.Context(), "drop table t"), "read-only")
+		adaptertest.WantError(t, adaptertest.Session(t, c).Exec(t.Context(), "drop table raw.t"), "read-only")
 	}
 }
 
 func TestDuckDBBadProfile(t *testing.T) {
-	needDuckDB(t)
-	for want, output := range map[string]settings{
+	adaptertest.NeedDuckDB(t)
+	for want, output := range map[string]adaptertest.Settings{
 		"attach of the target dev must be": {"type": "duckdb", "attach": []any{"a.duckdb"}},
 		"UNSET_HERE is not set":            {"type": "duckdb", "path": "{{ env_var('UNSET_HERE') }}"},
-		"no_such_setting":                  {"type": "duckdb", "settings": settings{"no_such_setting": 1}},
+		"no_such_setting":                  {"type": "duckdb", "settings": adaptertest.Settings{"no_such_setting": 1}},
 		"no_such_folder":                   {"type": "duckdb", "path": "no_such_folder/a.duckdb"},
 	} {
-		c, err := New(target(t, output))
+		c, err := adaptertest.NewConnection(adaptertest.NewTarget(t, output))
 		if err == nil {
-			_, err = c.Session(t.Context())
-			check(t, c.Release())
+			_, err = c.Open(t.Context())
+			adaptertest.Check(t, c.Release())
 		}
-		wantError(t, err, want)
+		adaptertest.WantError(t, err, want)
 	}
 }
 
 func TestDuckDBInMemoryOutlivesRelease(t *testing.T) {
-	needDuckDB(t)
-	c := connect(t, target(t, settings{"type": "duckdb"}))
-	s := session(t, c)
-	check(t, s.Exec(t.Context(), "create table t as select 1"))
+	adaptertest.NeedDuckDB(t)
+	c := adaptertest.Connect(t, adaptertest.NewTarget(t, adaptertest.Settings{"type": "duckdb"}))
+	s := adaptertest.Session(t, c)
+	adaptertest.Check(t, s.Exec(t.Context(), "create table t as select 1"))
 	s.Close()
-	check(t, c.Release())
-	wantRows(t, session(t, c), "1", "select * from memory.t")
+	adaptertest.Check(t, c.Release())
+	adaptertest.WantRows(t, adaptertest.Session(t, c), "1", "select * from memory.t")
 }
 
 func TestReadOnlyCreatesNoFile(t *testing.T) {
-	for _, route := range routes {
-		if !strings.HasPrefix(route.name, "duckdb") {
+	for _, route := range adaptertest.Routes() {
+		if !strings.HasPrefix(route.Name, "duckdb") {
 			continue
 		}
-		t.Run(route.name, func(t *testing.T) {
-			o := route.options(t)
+		t.Run(route.Name, func(t *testing.T) {
+			o := route.Target(t)
 			o.ReadOnly = true
-			s := session(t, connect(t, o))
-			wantRows(t, s, "warehouse", "select current_database()")
-			if table := must(s.Describe(t.Context(), warehouse.Relation{Database: "warehouse", Schema: "main", Identifier: "t"})); table != nil {
+			s := adaptertest.Session(t, adaptertest.Connect(t, o))
+			adaptertest.WantRows(t, s, "warehouse", "select current_database()")
+			if table := adaptertest.Must(s.Describe(t.Context(), warehouse.Relation{Path: [3]string{"warehouse", "main", "t"}})); table != nil {
 				t.Errorf("got %v", table)
 			}
-			if _, err := os.Stat(DuckDBFile(o.Project, o.Output)); err == nil {
+			if _, err := os.Stat(o.File()); err == nil {
 				t.Error("the file was created")
 			}
 		})

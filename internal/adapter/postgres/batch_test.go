@@ -3,14 +3,17 @@ package postgres
 import (
 	"strings"
 	"testing"
+
+	"github.com/dbtpart/dbtpart/internal/conn"
 )
 
-func TestBatchPostgres(t *testing.T) {
+func TestJoinStatements(t *testing.T) {
+	const outside, inside, unsure = conn.OutsideTransaction, conn.InTransaction, conn.UnknownTransaction
 	for _, test := range []struct {
-		from       transactionState
+		from       conn.Transaction
 		statements string // | between them
 		messages   string // | between them
-		to         transactionState
+		to         conn.Transaction
 	}{
 		{outside, "begin|delete from t|do $$ x; y $$|commit", "begin;delete from t;do $$ x; y $$;commit", outside},
 		{outside, "set a = 1|BEGIN WORK|select 1", "begin;set a = 1;commit;BEGIN WORK;select 1", inside},
@@ -23,27 +26,9 @@ func TestBatchPostgres(t *testing.T) {
 		{outside, "selection|select 1", "selection|select 1", outside},
 	} {
 		state := test.from
-		got := strings.ReplaceAll(strings.Join(batchPostgres(strings.Split(test.statements, "|"), &state), "|"), "\n;", ";")
+		got := strings.ReplaceAll(strings.Join(joinStatements(strings.Split(test.statements, "|"), &state), "|"), "\n;", ";")
 		if got != test.messages || state != test.to {
 			t.Errorf("%s\n got %s, state %d\nwant %s, state %d", test.statements, got, state, test.messages, test.to)
-		}
-	}
-}
-
-func TestKeepsSession(t *testing.T) {
-	for script, want := range map[string]bool{
-		"insert into audit values ('set'); -- set\nanalyze t": true,
-		"grant select on t to reader":                         true,
-		"insert into audit values (1); set work_mem = '1GB'":  false,
-		"create temp table t (n int)":                         false,
-		"create table pg_temp.t (n int)":                      false,
-		"insert into t select set_config('a.b', 'c', false)":  false,
-		"select prepare_things()":                             false,
-		"begin":                                               false,
-		"insert into t values ('":                             false,
-	} {
-		if got := KeepsSession("postgres", script); got != want {
-			t.Errorf("%s: got %v", script, got)
 		}
 	}
 }

@@ -1,0 +1,3 @@
+package duckdb
+
+const IsBuiltIn = isBuiltIn
