@@ -33,7 +33,7 @@ func (g *linker) rebuilt(node *manifest.Node, inputs []partition.Input) *project
 	switch {
 	case reads(partition.RebuiltEach) || p.Rewriter.ReadsPartition(p.Reaches.Of(node)):
 		model.Role, model.OrderReason = partition.RebuiltEach, "it is not partitioned, and holds the rows of one partition at a time"
-	// On PostgreSQL and Redshift, dbt drops a view along with a table that it rebuilds.
+	// On some warehouses, dbt drops a view along with a table that it rebuilds.
 	case len(inputs) > 0 && (!isView || reads(partition.RebuiltOnce) || g.rebuild.Views || g.rebuild.Absent(node)),
 		g.rebuild.Between && !isView && slices.ContainsFunc(manifest.Ancestors(node), p.IsPartitioned):
 		model.OrderReason = "it is not partitioned, and stands between partitioned models"
