@@ -43,7 +43,7 @@ func calendarOf(t *timeline) string {
 func logicOf(t *timeline) string {
 	logic := fmt.Sprint(t.model.Logic(), t.model.Order == partition.Cumulative)
 	for _, input := range t.upstream {
-		logic += fmt.Sprintf(" %s %s %t", input.RelationName, input.Grain, input.Margin)
+		logic += fmt.Sprintf(" %s %s %v", input.RelationName, input.Grain, input.Margin)
 	}
 	return logic
 }
