@@ -29,6 +29,12 @@ const (
 	ConcurrentThis    Rule = "concurrent-this"
 	RerunDoubles      Rule = "rerun-doubles"
 	OverwritesTable   Rule = "overwrites-table"
+	InclusiveEnd      Rule = "inclusive-end"
+	ExclusiveLast     Rule = "exclusive-last"
+	OnlyMidnight      Rule = "only-midnight"
+	CoarseKey         Rule = "coarse-key"
+	TextEventTime     Rule = "text-event-time"
+	SessionZone       Rule = "session-zone"
 	WallClock         Rule = "wall-clock"
 	FrozenTestWhere   Rule = "frozen-test-where"
 	NeedlessTestClock Rule = "needless-test-clock"
@@ -38,6 +44,7 @@ const (
 var Rules = []Rule{
 	InvalidModel, UniqueKey, PartitionBy, AliasAfterRef, NoFilteredInput, SameSQL, ParentReadWhole,
 	DateUnderHours, ConcurrentThis, RerunDoubles, OverwritesTable, WallClock, FrozenTestWhere, NeedlessTestClock,
+	InclusiveEnd, ExclusiveLast, OnlyMidnight, CoarseKey, TextEventTime, SessionZone,
 }
 
 // Finding is one mistake.
@@ -115,6 +122,11 @@ func (s *checkedModel) check() {
 		}
 		s.checkAliases(sql)
 		s.checkClock(sql)
+		filters := s.readFilters(sql)
+		s.checkBounds(filters)
+		s.checkKeyGrain(filters)
+		s.checkTextTimes(filters)
+		s.checkSessionZone(filters)
 	}
 	s.checkTests()
 }

@@ -18,7 +18,7 @@ func (s *checkedModel) checkVaries(sql *modelSQL) bool {
 	if sql.known {
 		// A hook or a header may hand the partition to the SELECT, in a variable or a table.
 		a, b := sql.written[0].Write, sql.written[1].Write
-		varies = !sql.query.sameAs(s.parse(sql.written[1].Select)) || !reflect.DeepEqual(a.Config["sql_header"], b.Config["sql_header"]) ||
+		varies = !sql.query.sameAs(sql.second) || !reflect.DeepEqual(a.Config["sql_header"], b.Config["sql_header"]) ||
 			slices.ContainsFunc(a.PreHooks, func(hook manifest.Hook) bool {
 				return !slices.Contains(b.PreHooks, hook) && !removesRows.MatchString(hook.SQL)
 			})

@@ -24,6 +24,7 @@ type modelSQL struct {
 	// known says that query is dbt's SQL. Otherwise it is a sketch.
 	known    bool
 	query    *query
+	second   *query // of the second trial; nil unless known
 	firstRun *query // nil if it is not known
 	// loadsHistory says that a first run is the same whichever partition it is called for.
 	loadsHistory bool
@@ -45,7 +46,8 @@ func (s *checkedModel) readSQL() *modelSQL {
 		return sql
 	}
 	sql.query = s.parse(sql.written[0].Select)
-	sql.query.varying = sql.query.wordsMissingFrom(s.parse(sql.written[1].Select))
+	sql.second = s.parse(sql.written[1].Select)
+	sql.query.varying = sql.query.wordsMissingFrom(sql.second)
 	return sql
 }
 

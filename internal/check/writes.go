@@ -42,10 +42,7 @@ func (s *checkedModel) checkWrite(sql *modelSQL) {
 	if s.Materialized != "incremental" {
 		return
 	}
-	spec, config := s.project.Warehouse, sql.written[0].Write.Config
-	if config == nil {
-		config, _ = s.Config.Value().(map[string]any)
-	}
+	spec, config := s.project.Warehouse, s.writeConfig(sql)
 	s.checkRefusals(sql.windows[0], config)
 	strategy, effect := spec.Strategy(config), spec.Effect(config)
 	atStrategy := func() manifest.Place { return s.places.Config(s.Node, "incremental_strategy", "materialized") }
@@ -75,6 +72,15 @@ func (s *checkedModel) checkWrite(sql *modelSQL) {
 		}
 		s.report(OverwritesTable, atStrategy(), "on "+spec.Name+" this insert_overwrite replaces the whole table, so each partition erases the others", fix)
 	}
+}
+
+// writeConfig returns the config of the first trial or, where dbt must write the model, the manifest's.
+func (s *checkedModel) writeConfig(sql *modelSQL) warehouse.Config {
+	config := sql.written[0].Write.Config
+	if config == nil {
+		config, _ = s.Config.Value().(map[string]any)
+	}
+	return config
 }
 
 // checkRefusals asks the warehouse's writer, with a stand-in SELECT, so that models on any route are covered.
