@@ -1,0 +1,157 @@
+package simulator
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// row is a row of a model's table. An aggregate has the least id, part and customer of its group.
+type row struct {
+	slot                              string
+	id, part, customer, cents, branch int
+}
+
+func (r row) String() string {
+	return fmt.Sprintf("{%s id=%d part=%d customer=%d cents=%d branch=%d}", r.slot, r.id, r.part, r.customer, r.cents, r.branch)
+}
+
+func sorted(rows []row) []row {
+	return slices.SortedFunc(slices.Values(rows), func(a, b row) int {
+		return cmp.Or(a.id-b.id, cmp.Compare(a.slot, b.slot), a.part-b.part, a.customer-b.customer, a.cents-b.cents, a.branch-b.branch)
+	})
+}
+
+func where[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
+}
+
+// without removes one copy of each of some rows.
+func without(rows, some []row) []row {
+	rest := slices.Clone(rows)
+	for _, r := range some {
+		if i := slices.Index(rest, r); i >= 0 {
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	return rest
+}
+
+func (d *design) slotOf(e event) string {
+	const tokyo = 9 * time.Hour
+	const day = 24 * time.Hour
+	switch {
+	case d.column == noColumn:
+		return "none"
+	case d.column == textColumn && d.grain == "day":
+		return e.at.Format(time.DateOnly)
+	case d.fault == coarseKey:
+		return e.at.Truncate(day).Format(time.DateTime)
+	case d.fault == splitDays:
+		return e.at.Add(tokyo).Truncate(day).Format(time.DateTime)
+	case d.exactTimes:
+		return e.at.Format(time.DateTime)
+	}
+	return d.start(e.part).Format(time.DateTime)
+}
+
+// rowsOf returns what a partition of facts should write. For a faulty model that is the truth, whatever its SELECT gives.
+func (d *design) rowsOf(events []event, part int, incremental bool) (rows []row) {
+	for _, e := range events {
+		if e.part > part || e.part < part-d.writesBefore() {
+			continue
+		}
+		next := row{slot: d.slotOf(e), id: e.id, part: e.part, customer: e.customer, cents: e.cents}
+		if d.branches && incremental {
+			next.branch = 1
+		}
+		group := slices.IndexFunc(rows, func(r row) bool {
+			return r.slot == next.slot && (d.groupsBySlot() || (d.groupsByCustomer() && r.customer == next.customer))
+		})
+		if group < 0 {
+			rows = append(rows, next)
+			continue
+		}
+		rows[group].cents += next.cents
+		rows[group].customer = min(rows[group].customer, next.customer)
+	}
+	return rows
+}
+
+// keyOf names the rows that replace each other. Where the model's key cannot, a row stands for itself.
+func (d *design) keyOf(r row) row {
+	switch d.key {
+	case slotKey:
+		return row{slot: r.slot}
+	case slotAndCustomerKey:
+		return row{slot: r.slot, customer: r.customer}
+	case customerKey:
+		return row{customer: r.customer}
+	}
+	return row{id: r.id}
+}
+
+func (d *design) hasKey(rows []row, key row) bool {
+	return slices.ContainsFunc(rows, func(r row) bool { return d.keyOf(r) == key })
+}
+
+func (d *design) shareAKey(a, b []row) bool {
+	return slices.ContainsFunc(a, func(r row) bool { return d.hasKey(b, d.keyOf(r)) })
+}
+
+// overlay writes newer rows over older ones, by key.
+func (d *design) overlay(older, newer []row) []row {
+	kept := where(older, func(r row) bool { return !d.hasKey(newer, d.keyOf(r)) })
+	return sorted(append(kept, newer...))
+}
+
+// maxPartitions leaves room for the open partition after the last that is drawn.
+const maxPartitions = 9
+
+// history holds the rows that each partition last wrote. A broken call leaves several histories possible,
+// until the table tells them apart.
+type history [maxPartitions][]row
+
+// inOrder returns the table that one build of the partitions, oldest first, would leave.
+func (d *design) inOrder(h history) (table []row) {
+	for _, rows := range h {
+		table = d.overlay(table, rows)
+	}
+	return table
+}
+
+// differences compares a table with a history. An owed partition's keys may have any one version that was built.
+func (d *design) differences(h history, owed []int, table []row) (missing, extra []row) {
+	if d.fault != sound {
+		// Rows that strayed may be there, but once.
+		return without(slices.Concat(h[:]...), table), without(table, slices.Compact(slices.Clone(table)))
+	}
+	want := d.inOrder(h)
+	for _, part := range owed {
+		for _, r := range h[part] {
+			hasKey := func(other row) bool { return d.keyOf(other) == d.keyOf(r) }
+			stored := where(table, hasKey)
+			isBuilt := func(rows []row) bool { return slices.Equal(where(rows, hasKey), stored) }
+			if len(stored) > 0 && slices.ContainsFunc(h[:], isBuilt) {
+				want = d.overlay(want, stored)
+			}
+		}
+	}
+	return without(want, table), without(table, want)
+}
+
+// readerRows returns what a partition of the reader should hold, given the rows of facts.
+func (d *design) readerRows(parent []row, part int) []row {
+	if d.reader == copyReader {
+		return where(parent, func(r row) bool { return r.part == part })
+	}
+	total := row{slot: d.start(part).Format(time.DateTime)}
+	for _, r := range parent {
+		if r.part <= part && r.part >= part-d.readsBefore {
+			total.id++
+			total.cents += r.cents
+		}
+	}
+	return []row{total}
+}

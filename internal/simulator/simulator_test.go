@@ -1,0 +1,147 @@
+// Package simulator holds the runner to its promise: the right rows, or no change. Each seed draws a small
+// project and a story of calls and accidents, and after each call compares the tables with a reference in plain Go.
+//
+//	go test ./internal/simulator -v -seeds 2000 -timeout 1h
+//	go test ./internal/simulator -v -first 17 -seeds 1 -run Seeds/postgres
+//
+// A seed fixes the project and the story, but not how threads interleave or where a kill lands.
+package simulator
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/dbtpart/dbtpart/internal/runtest"
+	"github.com/dbtpart/dbtpart/internal/testdb"
+)
+
+var (
+	seedCount = flag.Uint64("seeds", 50, "the number of seeds on each warehouse")
+	firstSeed = flag.Uint64("first", 0, "the first seed")
+)
+
+// TestMain also serves as a dbtpart that a seed can kill.
+func TestMain(m *testing.M) {
+	if text := os.Getenv(childRequest); text != "" {
+		if err := serveAsChild(text); err != nil {
+			panic(err)
+		}
+		return
+	}
+	// Nothing that is drawn needs dbt, so a step that goes there must fail, whatever is installed.
+	if err := os.Setenv("DBTPART_DBT", "no-dbt-in-the-simulator"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+// tally counts over all seeds.
+type tally struct{ calls, refused atomic.Int64 }
+
+// simulation is one seed while it runs.
+type simulation struct {
+	*design
+	ctx     context.Context
+	project *runtest.Project
+	dice    dice
+	without string
+	tally   *tally
+	log     []string
+
+	// clock is the partition that is open now.
+	clock  int
+	events []event
+	// trimmedBelow is the id before which the source was trimmed.
+	trimmedBelow                       int
+	deleted, fractional, ledgerDropped bool
+	selectBroken, hookBroken           bool
+
+	// histories are those of facts that agree with all that was seen.
+	histories []history
+	exists    bool
+	// recorded marks the partitions that the ledger is sure to know.
+	recorded [maxPartitions]bool
+	// troubled is set from a call that did not succeed until a retry does.
+	troubled bool
+	// refreshing is what an unfinished full refresh is to leave, and refreshBegan is set if the ledger must know of it.
+	refreshing   *history
+	refreshBegan bool
+}
+
+// runSeed plays a seed on a project, whose models and schemas it replaces. Without names a verdict to switch off.
+func runSeed(ctx context.Context, project *runtest.Project, seed uint64, without string, counts *tally) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute) // so that a hang names its seed
+	defer cancel()
+	s := &simulation{
+		ctx:       ctx,
+		project:   project,
+		dice:      dice{rand.New(rand.NewPCG(seed, 0))},
+		without:   without,
+		tally:     counts,
+		histories: []history{{}},
+	}
+	s.design = drawDesign(s.dice, project.DB.Adapter())
+	s.events = drawEvents(s.dice, s.design)
+	project.DB.MustExec(sourceSQL(s.events))
+	project.SetZone(s.zone)
+	project.Define(s.nodes()...)
+	if err := s.play(); err != nil {
+		return fmt.Errorf("seed %d: %w\n%s", seed, err, s.describe())
+	}
+	return nil
+}
+
+func (s *simulation) describe() string {
+	lines := []string{fmt.Sprintf("%d partitions, sessions in %s, %s", s.partitions, s.zone, s.fault)}
+	unescape := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">")
+	for _, m := range s.models() {
+		lines = append(lines, m.name+": "+m.sql, "    "+unescape.Replace(m.configJSON()))
+	}
+	for _, entry := range s.log {
+		lines = append(lines, "  - "+entry)
+	}
+	return strings.Join(lines, "\n")
+}
+
+var warehouses = []struct {
+	name string
+	open func(testing.TB) testdb.DB
+}{{"duckdb", testdb.DuckDB}, {"postgres", testdb.Postgres}}
+
+func TestSeeds(t *testing.T) {
+	for _, warehouse := range warehouses {
+		t.Run(warehouse.name, func(t *testing.T) {
+			var counts tally
+			var taken atomic.Uint64
+			var workers sync.WaitGroup
+			started := time.Now()
+			work := func(t *testing.T) {
+				project := runtest.New(t, warehouse.open(t))
+				for n := taken.Add(1); n <= *seedCount; n = taken.Add(1) {
+					if err := runSeed(t.Context(), project, *firstSeed+n-1, "", &counts); err != nil {
+						t.Error(err)
+					}
+				}
+			}
+			// One more than the cores, since a worker often waits for the disk.
+			for range min(uint64(runtime.GOMAXPROCS(0)+1), 8, *seedCount) {
+				workers.Go(func() { t.Run("worker", work) })
+			}
+			workers.Wait()
+			if calls := counts.calls.Load(); calls > 0 {
+				refused := counts.refused.Load()
+				t.Logf("%d seeds, %.2f s each; %d of %d calls were refused (%.1f%%)",
+					*seedCount, time.Since(started).Seconds()/float64(*seedCount), refused, calls, 100*float64(refused)/float64(calls))
+			}
+		})
+	}
+}
