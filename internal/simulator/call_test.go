@@ -97,8 +97,10 @@ func (o *outcome) has(state ledger.State) bool {
 	return slices.ContainsFunc(o.events, func(e run.Event) bool { return e.State == state })
 }
 
+func (o *outcome) ranToItsEnd() bool { return o.err == nil && !o.interrupted }
+
 func (o *outcome) succeeded() bool {
-	return o.err == nil && !o.interrupted && !o.has(ledger.Failed) && !o.has(ledger.Skipped)
+	return o.ranToItsEnd() && !o.has(ledger.Failed) && !o.has(ledger.Skipped)
 }
 
 func (o *outcome) refused() bool {

@@ -45,6 +45,7 @@ func (s *simulation) check(o *outcome) error {
 		}
 	}
 	_, s.exists = seen.tables[facts]
+	s.lastReaderRows = seen.tables[reader]
 	return nil
 }
 
@@ -136,12 +137,7 @@ func (s *simulation) checkProblems(o *outcome) error {
 	if o.err != nil && !isRefusal(o.err.Error()) {
 		return fmt.Errorf("the call failed without cause: %w", o.err)
 	}
-	if o.err != nil {
-		for part := range maxPartitions {
-			if s.mayRefuse(o, facts, part) {
-				return nil
-			}
-		}
+	if o.err != nil && !s.mayRefuseAny(o) {
 		return fmt.Errorf("a sound call was refused: %w", o.err)
 	}
 	for _, e := range slices.Concat(o.eventsOf(run.PartitionEvent, facts), o.eventsOf(run.PartitionEvent, reader)) {
@@ -162,17 +158,32 @@ func (s *simulation) checkProblems(o *outcome) error {
 }
 
 func (s *simulation) mayRefuse(o *outcome, model string, part int) bool {
+	rows := s.rowsOf(s.events, part, true)
+	refreshes := o.Command == fullRefresh || s.refreshing != nil
 	switch {
-	case s.trimmedBelow > 0, s.fractional, s.ledgerDropped:
+	case s.ledgerDropped:
+		return true
+	case s.trimmedBelow > 0 && (refreshes || part <= s.events[0].part):
+		return true
+	case slices.ContainsFunc(rows, func(r row) bool { return r.cents%100 != 0 }):
 		return true
 	case s.edited && (o.Command == runChanged || o.Command == retry):
 		return true
 	case model == reader:
-		return s.reader == copyReader && s.deleted
-	case len(s.rowsOf(s.events, part, true)) == 0 && s.mayHaveHadRows(part):
+		return s.fractional || s.trimmedBelow > 0 || (s.reader == copyReader && s.deleted)
+	case len(rows) == 0 && s.mayHaveHadRows(part):
 		return true
 	}
 	return !s.hasUsableKey() && !s.hasTimeColumn()
+}
+
+func (s *simulation) mayRefuseAny(o *outcome) bool {
+	for part := range maxPartitions {
+		if s.mayRefuse(o, facts, part) {
+			return true
+		}
+	}
+	return false
 }
 
 // isAutomatic holds if nobody named the partition. A scheduled run names its latest ones.
@@ -182,7 +193,7 @@ func (s *simulation) isAutomatic(o *outcome, part int) bool {
 
 // checkChoice requires that a range runs all its partitions, and beyond them only later ones that share their keys.
 func (s *simulation) checkChoice(o *outcome) error {
-	if o.Command != runRange || o.err != nil || o.interrupted || s.fault != sound {
+	if o.Command != runRange || !o.ranToItsEnd() || s.fault != sound {
 		return nil
 	}
 	events := o.eventsOf(run.PartitionEvent, facts)
@@ -260,8 +271,12 @@ func wrongRows(what string, missing, extra []row) error {
 }
 
 // checkReader judges only the partitions that status gives as up to date.
-func (s *simulation) checkReader(_ *outcome, seen *observed) error {
+func (s *simulation) checkReader(o *outcome, seen *observed) error {
 	table := seen.tables[reader]
+	unfinished := slices.ContainsFunc(o.eventsOf(run.PartitionEvent, reader), func(e run.Event) bool { return !wrote(e) })
+	if o.Command == fullRefresh && unfinished && !o.interrupted && !slices.Equal(table, s.lastReaderRows) {
+		return wrongRows(reader+" after a refresh that failed", without(s.lastReaderRows, table), without(table, s.lastReaderRows))
+	}
 	if doubled := without(table, slices.Compact(slices.Clone(table))); len(doubled) > 0 {
 		return wrongRows(reader, nil, doubled)
 	}
@@ -298,10 +313,12 @@ func (s *simulation) checkAddedColumn(o *outcome, seen *observed) error {
 	if !s.edited || s.refreshing != nil || seen.hasAddedColumn || o.interrupted {
 		return nil
 	}
-	written := where(o.eventsOf(run.PartitionEvent, facts), wrote)
+	// An empty partition loses nothing.
+	written := where(o.eventsOf(run.PartitionEvent, facts), func(e run.Event) bool { return e.State == ledger.Done })
 	namesIt := func(e run.Event) bool { return e.Kind == run.NoteEvent && strings.Contains(e.Message, addedColumn) }
+	isChanged := func(p state.PartitionReport) bool { return p.Changed && p.State == ledger.Done }
 	switch {
-	case o.Command == runChanged && !o.refused() && slices.ContainsFunc(seen.statuses[facts], func(p state.PartitionReport) bool { return p.Changed }) && s.trimmedBelow == 0:
+	case o.Command == runChanged && !o.refused() && s.trimmedBelow == 0 && slices.ContainsFunc(seen.statuses[facts], isChanged):
 		return errors.New("--changed did not refuse a column that the table lacks")
 	case len(written) == 0:
 		return nil

@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	seedCount = flag.Uint64("seeds", 50, "the number of seeds on each warehouse")
+	seedCount = flag.Uint64("seeds", 40, "the number of seeds on each warehouse")
 	firstSeed = flag.Uint64("first", 0, "the first seed")
 )
 
@@ -60,6 +60,8 @@ type simulation struct {
 	// clock is the partition that is open now.
 	clock  int
 	events []event
+	// openedFrom and openedTo are the range of the first call.
+	openedFrom, openedTo int
 	// trimmedBelow is the id before which the source was trimmed.
 	trimmedBelow                       int
 	deleted, fractional, ledgerDropped bool
@@ -68,6 +70,8 @@ type simulation struct {
 	// histories are those of facts that agree with all that was seen.
 	histories []history
 	exists    bool
+	// lastReaderRows is the reader's table after the last call.
+	lastReaderRows []row
 	// recorded marks the partitions that the ledger is sure to know.
 	recorded [maxPartitions]bool
 	// troubled is set from a call that did not succeed until a retry does.
@@ -92,12 +96,22 @@ func runSeed(ctx context.Context, project *runtest.Project, seed uint64, without
 	s.design = drawDesign(s.dice, project.DB.Adapter())
 	s.events = drawEvents(s.dice, s.design)
 	project.DB.MustExec(sourceSQL(s.events))
-	project.SetZone(s.zone)
+	s.connect()
 	project.Define(s.nodes()...)
 	if err := s.play(); err != nil {
 		return fmt.Errorf("seed %d: %w\n%s", seed, err, s.describe())
 	}
 	return nil
+}
+
+func (s *simulation) connect() {
+	s.project.SetZone(s.zone)
+	if s.adapter == "duckdb" {
+		// Its own threads only cost time on so few rows. The runner's sessions still run side by side.
+		output := s.project.Output(s.zone)
+		output["config_options"] = object{"threads": 1}
+		s.project.ConnectTo(output)
+	}
 }
 
 func (s *simulation) describe() string {

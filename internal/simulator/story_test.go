@@ -38,6 +38,8 @@ func (s *simulation) open() error {
 	if s.dice.oneIn(3) {
 		to = s.dice.between(from+1, s.clock)
 	}
+	s.openedFrom = from
+	s.openedTo = to
 	r := s.rangeRequest(from, to)
 	if s.dice.oneIn(5) {
 		return s.withAccident(r)
@@ -206,7 +208,7 @@ func (s *simulation) refresh() error {
 }
 
 func (s *simulation) dropLedger() error {
-	s.change("the ledger is dropped", "drop table mart.dbtpart_ledger; drop table if exists mart.dbtpart_ledger_summary")
+	s.change("the ledger is dropped", "drop table if exists mart.dbtpart_ledger; drop table if exists mart.dbtpart_ledger_summary")
 	s.ledgerDropped = true
 	s.recorded = [maxPartitions]bool{}
 	return pick(s.dice, s.runSomeRange, s.runAutomatic)()
@@ -222,9 +224,20 @@ func (s *simulation) addColumn() error {
 	return s.call(s.request(runChanged))
 }
 
+// drawEvent returns an index of the source from first on, mostly of a row whose partition was asked for at the start.
+func (s *simulation) drawEvent(first int) (i int) {
+	for range 4 {
+		i = s.dice.between(first, len(s.events)-1)
+		if s.events[i].part >= s.openedFrom && s.events[i].part < s.openedTo {
+			break
+		}
+	}
+	return i
+}
+
 // deleteEvent spares the oldest row, since its loss is a trim.
 func (s *simulation) deleteEvent() error {
-	i := s.dice.between(1, len(s.events)-1)
+	i := s.drawEvent(1)
 	e := s.events[i]
 	s.events = slices.Delete(s.events, i, i+1)
 	s.deleted = true
@@ -242,7 +255,7 @@ func (s *simulation) addFraction() error {
 }
 
 func (s *simulation) raiseAmount(cents int) error {
-	e := &s.events[s.dice.IntN(len(s.events))]
+	e := &s.events[s.drawEvent(0)]
 	e.cents += cents
 	s.change(fmt.Sprintf("id %d gets %d cents", e.id, e.cents), fmt.Sprintf("update raw.events set amount = %d.%02d where id = %d", e.cents/100, e.cents%100, e.id))
 	return s.rerun(e.part)
