@@ -81,6 +81,7 @@ func (d *Detector) describe(model *Partitioned) error {
 	if err = d.bindVars(model, declared); err == nil {
 		err = cmp.Or(d.project.Spelling.refuseMisspeltInputs(model), requireDistinctValues(model))
 	}
+	model.Repeatable = declared.Repeatable
 	return errors.Join(err, resolveReads(model, declared), resolveBatchable(model, declared), d.project.Spelling.checkTestMeta(model.Node))
 }
 

@@ -60,3 +60,15 @@ func withKeys(object gjson.Result, values map[string]any) (gjson.Result, error) 
 	}
 	return gjson.Parse("{" + strings.Join(append(fields, string(own[1:])), ",")), nil
 }
+
+// Alias returns a node like this one, outside the DAG, whose table has another name in the same schema.
+func (n *Node) Alias(identifier string) *Node {
+	rendered := ""
+	if at := strings.LastIndex(n.RelationName, n.Identifier); at >= 0 {
+		rendered = n.RelationName[:at] + identifier + n.RelationName[at+len(n.Identifier):]
+	}
+	return &Node{
+		ID: n.ID, Kind: n.Kind, Name: n.Name, Label: n.Label, Package: n.Package, Path: n.Path, Materialized: n.Materialized, Parents: n.Parents,
+		Database: n.Database, Schema: n.Schema, Identifier: identifier, RelationName: rendered, Config: n.Config, JSON: n.JSON, meta: n.meta,
+	}
+}

@@ -15,17 +15,17 @@ import (
 
 // meta is meta.dbtpart as a model declares it.
 type meta struct {
-	Grain, Column, Begin string
-	Timezone, WeekStart  string
-	RunAtColumn          string
-	Batchable            bool
-	Lookback             *int
-	Vars, Env            map[string]string
-	Reads                map[string]partition.Margin
-	Writes               *partition.Margin
+	Grain, Column, Begin  string
+	Timezone, WeekStart   string
+	RunAtColumn           string
+	Batchable, Repeatable bool
+	Lookback              *int
+	Vars, Env             map[string]string
+	Reads                 map[string]partition.Margin
+	Writes                *partition.Margin
 }
 
-const metaKeys = "grain, column, begin, lookback, vars, env, reads, writes, timezone, week_start, run_at_column, batchable, ignore, enabled and scope"
+const metaKeys = "grain, column, begin, lookback, vars, env, reads, writes, timezone, week_start, run_at_column, batchable, repeatable, ignore, enabled and scope"
 
 // readMeta lays a block over m.
 func readMeta(raw gjson.Result, m meta) (meta, error) {
@@ -62,11 +62,13 @@ func readMeta(raw gjson.Result, m meta) (meta, error) {
 			if !value.IsBool() && value.Str != enabledAuto {
 				err = errors.New(": it must be true, false or " + enabledAuto)
 			}
-		case "scope", "batchable":
+		case "scope", "batchable", "repeatable":
 			if !value.IsBool() {
 				err = errors.New(": it must be true or false")
 			} else if key == "batchable" {
 				m.Batchable = value.Bool()
+			} else if key == "repeatable" {
+				m.Repeatable = value.Bool()
 			}
 		default:
 			if texts[key] == nil {

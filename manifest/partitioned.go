@@ -30,6 +30,7 @@ type Partitioned struct {
 	Writes      *partition.Margin // nil when the model may write anywhere
 	RunAtColumn string
 	Batchable   bool // one query over several partitions gives the rows of each
+	Repeatable  bool // its own hook or strategy clears a partition, where that cannot be measured
 	// Err says what the model must declare before it can be compiled.
 	Err error
 }

@@ -18,6 +18,7 @@ type Builder struct {
 	Strategy string
 	// Table is the target, and Staging the relation that holds the SELECT's rows, both as SQL.
 	Table, Staging string
+	Match          Match
 
 	writer       *Writer
 	statements   []Statement
@@ -38,10 +39,14 @@ func (w *Writer) newBuilder(write Write) (*Builder, error) {
 	case w.MaxNameLength > 0 && len([]rune(name)) > w.MaxNameLength:
 		return nil, fmt.Errorf("the table name %s is longer than the %d characters that %s allows; set a shorter alias", name, w.MaxNameLength, w.Spec.Name)
 	}
-	return &Builder{
+	b := &Builder{
 		Write: write, Spec: w.Spec, Strategy: w.Spec.Strategy(write.Config), Table: w.Spec.SQL(write.Target),
 		writer: w, statements: make([]Statement, 0, 8),
-	}, nil
+	}
+	if write.Measured {
+		b.Match = MatchOf(w.Spec, write.Config)
+	}
+	return b, nil
 }
 
 // dbtStrategies are the names that dbt refuses on an adapter that lacks them. Others are custom.
@@ -104,7 +109,11 @@ func (b *Builder) script(body func(*Builder)) (Script, error) {
 	if b.needsColumns {
 		return b.disarmed(), nil
 	}
-	return Script{Statements: b.statements, Staging: b.Staging, writer: b.writer}, nil
+	script := Script{Statements: b.statements, Staging: b.Staging, Match: b.Match, writer: b.writer}
+	if b.Measured {
+		script.StagingName = b.StagingName()
+	}
+	return script, nil
 }
 
 const needsColumnsMessage = "dbtpart: the column names of this table are not known. " +

@@ -102,7 +102,8 @@ func (b *Builder) SingleKey() bool {
 	return isText
 }
 
-func contractEnforced(config map[string]any) bool {
+// ContractEnforced reports whether a model has a contract that dbt enforces.
+func ContractEnforced(config map[string]any) bool {
 	contract, _ := config["contract"].(map[string]any)
 	return warehouse.IsSet(contract["enforced"])
 }

@@ -11,7 +11,7 @@ import (
 // The scripts of such a model write the partition, and leave these undone.
 func (w *Writer) DbtOnlyFeatures(config warehouse.Config) []string {
 	var features []string
-	if contractEnforced(config) {
+	if ContractEnforced(config) {
 		features = append(features, "contract")
 	}
 	// An empty list of grantees counts: dbt revokes the privilege.

@@ -39,6 +39,10 @@ type Script struct {
 	Statements []Statement
 	// Staging is the relation that holds the SELECT's rows between Stage and Cleanup; "" if none.
 	Staging string
+	// StagingName is the last part of its name.
+	StagingName string
+	// Match is only set for a Write that is Measured.
+	Match Match
 	// NeedsColumns reports that the script cannot run, because Write.Columns was not given.
 	NeedsColumns bool
 

@@ -72,6 +72,7 @@ func (b *Builder) DeleteKeys(alias string, predicates []string) {
 
 // Delete deletes the rows of the target that meet all conditions. The alias may be "".
 func (b *Builder) Delete(alias string, conditions []string) {
+	b.Replaces(alias, conditions...)
 	if alias != "" {
 		alias = " as " + alias
 	}
@@ -170,9 +171,13 @@ func FromSource(columns []string) []string {
 	return Each(columns, func(column string) string { return Source + "." + column })
 }
 
-// Upsert merges the staged rows into target.
-func (b *Builder) Upsert(target string, conditions []string) string {
-	columns := b.InsertColumns()
+// Upsert merges the staged rows into the target. The alias may be "".
+func (b *Builder) Upsert(alias string, conditions []string) string {
+	b.ReplacesJoined(alias, Source, Each(conditions, Parenthesized))
+	target, columns := b.Table, b.InsertColumns()
+	if alias != "" {
+		target += " as " + alias
+	}
 	return MergeInto(target, b.Staging, conditions) +
 		UpdateMatched(Assign(b.UpdatedColumns(), Source)) + InsertUnmatched(columns, FromSource(columns))
 }

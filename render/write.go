@@ -27,6 +27,8 @@ type Write struct {
 	Start, End time.Time
 	// PreHooks and PostHooks are those that this partition carries, rendered for it.
 	PreHooks, PostHooks []manifest.Hook
+	// Measured is set by a runner that measures the write first. The script then always stages its rows, and has a Match.
+	Measured bool
 }
 
 // Writer makes the statements of one warehouse. With only a Spec, it leaves every write to dbt.
@@ -54,6 +56,8 @@ type Writer struct {
 
 	// EnsureSchema, if set, creates a missing schema and needs no rights when it exists.
 	EnsureSchema func(*Builder) string
+	// ReplaceTable, if set, swaps two tables in one step. Otherwise the old table is emptied, altered and filled.
+	ReplaceTable func(Swap) []string
 	// SetSession, if set, changes session settings for the length of the script.
 	SetSession func(*Builder)
 	// AsFile, if set, regroups the statements for a client that executes them from a file.
@@ -88,7 +92,7 @@ func (w *Writer) Create(write Write) (Script, error) {
 	if err != nil {
 		return Script{}, err
 	}
-	if contractEnforced(write.Config) {
+	if ContractEnforced(write.Config) {
 		b.LeaveToDbt("an enforced contract sets the table's types and constraints, so dbt must create it")
 	}
 	b.checkStrategy()

@@ -4,10 +4,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
 
@@ -30,6 +33,22 @@ func (r *Rewriter) OtherVars() string {
 		return ""
 	}
 	return flowYAML(others)
+}
+
+// StoredVars is OtherVars without secrets. Where YAML has changed a secret's spelling, all of them are masked.
+func (r *Rewriter) StoredVars() string {
+	vars, typed := r.OtherVars(), r.Project.Options.Vars
+	stored := manifest.Scrub(vars)
+	if vars != "" && strings.Count(manifest.Scrub(typed), manifest.Masked) > strings.Count(stored, manifest.Masked) {
+		return manifest.Masked
+	}
+	return stored
+}
+
+// ReadsOnlyPartition reports whether the partition's vars are all that reach includes.
+func (r *Rewriter) ReadsOnlyPartition(reach *manifest.Reach) bool {
+	return !slices.ContainsFunc(reach.Vars, func(name string) bool { return !r.readsAny([]string{name}, nil) }) &&
+		!slices.ContainsFunc(reach.Envs, func(name string) bool { return !r.readsAny(nil, []string{name}) })
 }
 
 // Fingerprint identifies the logic of a partition: its SELECT, but for the

@@ -78,11 +78,21 @@ type Partition struct {
 // Partition returns what dbt would compile for a window. The error is a
 // *NeedsDbt unless dbt would fail too.
 func (m *Model) Partition(window partition.Window, firstRun bool) (*Partition, error) {
+	return m.partition(m.rewriter.inputsAt(m.Partitioned, window, !firstRun))
+}
+
+// Refreshed is Partition under dbt's --full-refresh.
+func (m *Model) Refreshed(window partition.Window, firstRun bool) (*Partition, error) {
+	in := m.rewriter.inputsAt(m.Partitioned, window, !firstRun)
+	in.FullRefresh = true
+	return m.partition(in)
+}
+
+func (m *Model) partition(in *dbtcontext.Inputs) (*Partition, error) {
 	if m.closed != nil {
 		return nil, m.closed
 	}
 	r := m.rewriter
-	in := r.inputsAt(m.Partitioned, window, !firstRun)
 	config, err := m.config.at(in)
 	if err != nil {
 		return nil, r.classify(m.Node, err)

@@ -78,7 +78,7 @@ func typesAreComplete(t *testing.T, types *warehouse.Types) {
 	if types == nil {
 		return
 	}
-	if slices.Contains([]string{types.Text, types.Integer, types.EpochSeconds, types.UTCNow, types.Intersect}, "") {
+	if slices.Contains([]string{types.Text, types.Integer, types.EpochSeconds, types.UTCNow}, "") {
 		t.Errorf("a field is empty in %+v", types)
 	}
 	for name, want := range map[string]warehouse.TimeType{

@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"render", "internal/dbtcli"},
 	{adapterFolders, "internal/ledger"},
 	{"internal/adapter", "internal/guard"},
-	{"internal/project"},
+	{"internal/project", "internal/measure"},
 	{"internal/plan", "internal/check", "internal/sqldiff"},
 	{"internal/state", "internal/output"},
 	{"internal/run", "internal/calendar"},

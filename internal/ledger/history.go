@@ -16,7 +16,9 @@ type Record struct {
 	Written *Entry // the write that the table holds
 	Plan    *Entry // of the last run that set out to build it
 	Failure *Entry // since it was last written
-	Tests   State
+	// Doubt is a write that began since then, and may have committed. Its Rows are the whole table's, before it.
+	Doubt *Entry
+	Tests State
 
 	writtenBy *Entry // the plan of the run that wrote it
 	testedBy  string // the run that Tests is from
@@ -31,6 +33,9 @@ func (r *Record) Owed() bool {
 func (r *Record) NeedsRetry() bool {
 	return r.Owed() || (r.Written != nil && r.Tests.Fails() && r.testedBy == r.Written.Run)
 }
+
+// WrittenWith returns the vars of the call that wrote the partition.
+func (r *Record) WrittenWith() string { return r.writtenBy.Call().Vars }
 
 // CalledAt returns the clock of the call that wrote the partition.
 func (r *Record) CalledAt() time.Time { return cmp.Or(r.writtenBy.Call().Now, r.Written.Started) }
@@ -96,7 +101,7 @@ func (h *History) apply(calendar partition.Calendar, e *Entry, spans []partition
 			if !r.Owed() {
 				delete(h.records, key)
 			}
-			r.Written, r.Tests = nil, ""
+			r.Written, r.Doubt, r.Tests = nil, nil, ""
 		}
 		return
 	}
@@ -118,8 +123,13 @@ func (r *Record) apply(e *Entry) {
 		r.Plan = e
 	case Done, Empty, Open:
 		r.Written, r.writtenBy, r.Failure, r.Tests, r.testedBy = e, r.Plan, nil, e.Tests, e.Run
+		r.Doubt = nil
+	case Writing:
+		r.Doubt = e
+	case Unwritten:
+		r.Doubt = nil
 	case Refused:
-		r.Plan = r.writtenBy
+		r.Plan, r.Failure = r.writtenBy, nil
 	case Tested:
 		if r.testedBy != e.Run {
 			r.Tests, r.testedBy = "", e.Run

@@ -124,12 +124,11 @@ func (s *Store) values(e Entry) string {
 	if e.Rows >= 0 {
 		rows = strconv.FormatInt(e.Rows, 10)
 	}
-	if e.State == Failed && len(e.Detail) > maxDetail {
-		e.Detail = e.Detail[:maxDetail]
+	if e.State == Failed {
+		e.Detail = manifest.Scrub(e.Detail) // before the cut, which could leave half a secret
+		e.Detail = e.Detail[:min(len(e.Detail), maxDetail)]
 	}
-	if e.Detail != "" {
-		e.Detail = strings.ToValidUTF8(strings.ReplaceAll(manifest.Scrub(e.Detail), "\x00", ""), "")
-	}
+	e.Detail = strings.ToValidUTF8(strings.ReplaceAll(e.Detail, "\x00", ""), "")
 	utc := s.spec.Types.UTC
 	return "(" + strings.Join([]string{
 		strconv.Itoa(FormatVersion), text(e.Model), text(string(e.State)), text(string(e.Grain)), utc(e.Window.Start), utc(e.Window.End),

@@ -30,8 +30,10 @@ func (g *linker) rebuilt(node *manifest.Node, inputs []partition.Input) *project
 		return slices.ContainsFunc(inputs, func(input partition.Input) bool { return g.Models[input.Model].Role == role })
 	}
 	isView, asked := node.Materialized == "view", p.Selection[node] && p.HasSelectors()
-	switch {
-	case reads(partition.RebuiltEach) || p.Rewriter.ReadsPartition(p.Reaches.Of(node)):
+	switch holdsOne := reads(partition.RebuiltEach) || p.Rewriter.ReadsPartition(p.Reaches.Of(node)); {
+	case holdsOne && p.Excludes(node):
+		return nil
+	case holdsOne:
 		model.Role, model.OrderReason = partition.RebuiltEach, "it is not partitioned, and holds the rows of one partition at a time"
 	// On some warehouses, dbt drops a view along with a table that it rebuilds.
 	case len(inputs) > 0 && (!isView || reads(partition.RebuiltOnce) || g.rebuild.Views || g.rebuild.Absent(node)),

@@ -2,6 +2,7 @@ package project
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +36,11 @@ type Model struct {
 		once sync.Once
 		err  error
 	}
+	aside struct {
+		once  sync.Once
+		model *Model
+	}
+	original *Model // of a model that was set aside
 }
 
 // Kind is "microbatch", "var" or "unpartitioned".
@@ -67,6 +73,10 @@ func (m *Model) Command(window partition.Window) rewrite.Command {
 type Request struct {
 	Window   partition.Window
 	FirstRun bool // the table is missing
+	// FullRefresh evaluates the model as under dbt's flag.
+	FullRefresh bool
+	// Measured asks for a script that a runner can measure.
+	Measured bool
 	// A microbatch's pre-hooks go with the first batch of a run, and its post-hooks with the last.
 	SkipPreHooks, SkipPostHooks bool
 	// Columns are the table's, each spelled as SQL, where a connection gives them.
@@ -114,11 +124,15 @@ func (m *Model) compile(request Request, sql *SQL) error {
 	if err := m.checkLimits(); err != nil {
 		return err
 	}
-	evaluated, err := m.sql.Partition(request.Window, request.FirstRun)
+	evaluate := m.sql.Partition
+	if request.FullRefresh {
+		evaluate = m.sql.Refreshed
+	}
+	evaluated, err := evaluate(request.Window, request.FirstRun)
 	if err != nil {
 		return err
 	}
-	sql.Route, sql.Reason, sql.Select = evaluated.Route, evaluated.Reason, evaluated.Select
+	sql.Route, sql.Reason, sql.Select = evaluated.Route, evaluated.Reason, m.Redirect(evaluated.Select)
 	switch {
 	case m.Materialized != "incremental":
 		return &rewrite.NeedsDbt{Reason: "it is materialized as " + m.Materialized + ", so each partition replaces the whole of it"}
@@ -128,7 +142,7 @@ func (m *Model) compile(request Request, sql *SQL) error {
 		return &rewrite.NeedsDbt{Reason: "the macro " + p.customWrite.Name + " changes how dbt writes it, in " + p.customWrite.Path}
 	}
 	sql.Write = render.Write{
-		Target: p.RelationOf(m.Node), Select: evaluated.Select, Config: evaluated.Config, Flags: p.Flags,
+		Target: p.RelationOf(m.Node), Select: sql.Select, Config: evaluated.Config, Flags: p.Flags, Measured: request.Measured,
 		Partition: m.Partitioned.Calendar.Name(request.Window.Start), Start: request.Window.Start, End: request.Window.End,
 	}
 	if !request.SkipPreHooks {
@@ -140,6 +154,12 @@ func (m *Model) compile(request Request, sql *SQL) error {
 		if sql.Write.PostHooks, err = evaluated.Hooks(true); err != nil {
 			return err
 		}
+	}
+	m.redirectHooks(sql.Write.PreHooks)
+	m.redirectHooks(sql.Write.PostHooks)
+	if m.original != nil && render.ContractEnforced(evaluated.Config) { // the table that takes the rows in the end enforces it
+		sql.Write.Config = maps.Clone(evaluated.Config)
+		delete(sql.Write.Config, "contract")
 	}
 	sql.Write.Columns = request.Columns
 	switch {
@@ -168,9 +188,7 @@ func (p *Project) orderOf(model *manifest.Partitioned) (partition.Order, string)
 		return strings.EqualFold(parent.Database+"."+parent.Schema+"."+parent.Identifier, model.Database+"."+model.Schema+"."+model.Identifier)
 	})
 	concurrent := model.Config.Get("concurrent_batches")
-	keyHoldsTime := slices.ContainsFunc(manifest.Strings(model.Config.Get("unique_key")), func(key string) bool {
-		return strings.EqualFold(key, model.EventTime())
-	})
+
 	switch {
 	case model.Reach.This || readsItself:
 		return partition.Cumulative, "it reads its own table"
@@ -178,7 +196,7 @@ func (p *Project) orderOf(model *manifest.Partitioned) (partition.Order, string)
 		return partition.OneAtATime, "it has concurrent_batches: false"
 	case !model.Microbatch:
 		return partition.WriteInOrder, "a partition may write outside its window"
-	case p.Warehouse.Writes.Strays == warehouse.StraysMerged && !keyHoldsTime:
+	case p.Warehouse.Writes.Strays == warehouse.StraysMerged:
 		return partition.WriteInOrder, "batches are merged on a key that two of them may share"
 	case !p.Warehouse.Writes.Concurrent:
 		return partition.WriteInOrder, "concurrent writes to one table can conflict on " + p.Adapter

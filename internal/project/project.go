@@ -144,6 +144,15 @@ func FromState(source *manifest.Project, profile *manifest.Profile, now time.Tim
 // HasSelectors reports whether --select narrowed the project.
 func (p *Project) HasSelectors() bool { return p.Selectors != nil }
 
+// Excludes reports whether --exclude names a node.
+func (p *Project) Excludes(node *manifest.Node) bool {
+	if p.excluded == nil {
+		return false
+	}
+	excluded, _ := p.Select(p.excluded, nil) // Open has already checked them
+	return excluded[node]
+}
+
 // IsPartitioned reports whether a node is a partitioned model, selected or not.
 func (p *Project) IsPartitioned(node *manifest.Node) bool {
 	_, partitioned := p.folders[node]

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
@@ -47,4 +48,42 @@ func (m *Model) MarginOn(parent, through *manifest.Node) (margin partition.Margi
 		margin, declared = m.Partitioned.Reads[through]
 	}
 	return margin, declared
+}
+
+// TimedInput is a table that a model reads, perhaps through others, and that has a column of time.
+type TimedInput struct {
+	Node   *manifest.Node
+	Column string
+	Margin partition.Margin
+	// Filtered is set where dbt filters it by batch.
+	Filtered bool
+}
+
+// TimedInputs returns the nearest such table on each path up from a partitioned model.
+func (m *Model) TimedInputs() (inputs []TimedInput) {
+	seen := map[*manifest.Node]bool{}
+	var visit func(parent, node *manifest.Node)
+	visit = func(parent, node *manifest.Node) {
+		if seen[node] {
+			return
+		}
+		seen[node] = true
+		column := node.EventTime()
+		if i := slices.IndexFunc(m.project.Partitioned, func(other *manifest.Partitioned) bool { return other.Node == node }); i >= 0 {
+			column = cmp.Or(column, m.project.Partitioned[i].Column)
+		}
+		if column == "" || node.IsEphemeral() {
+			for _, above := range node.Parents {
+				visit(parent, above)
+			}
+			return
+		}
+		margin, _ := m.MarginOn(parent, node)
+		filtered := m.Partitioned.Microbatch && node == parent && node.EventTime() != "" && !m.Partitioned.Reach.Unfiltered
+		inputs = append(inputs, TimedInput{node, column, margin, filtered})
+	}
+	for _, parent := range m.Parents {
+		visit(parent, parent)
+	}
+	return inputs
 }

@@ -24,6 +24,8 @@ func (e *execution) testsOf(m *modelRun, oneStep bool) (each, end []*project.Tes
 	for _, test := range m.Tests() {
 		switch {
 		case e.isLate(m, test):
+		case m.refresh.aside && test.NeedsDbt() != "": // dbt sees only the table that is in place
+			end = append(end, test)
 		case oneStep || test.PerPartition() || (test.JudgesPartition() && test.NeedsDbt() == ""):
 			each = append(each, test)
 		default:
@@ -42,7 +44,7 @@ func (e *execution) isLate(m *modelRun, test *project.Test) bool {
 }
 
 func (b *build) testInput() testInput {
-	return testInput{b.model.Model, writtenTo(b.table, b.windows, b.started), b.staged.Rows, b.step.event().Partition}
+	return testInput{b.model.target, writtenTo(b.table, b.windows, b.started), b.staged.Rows, b.step.event().Partition}
 }
 
 // testUncommitted runs tests inside the partition's transaction, and returns those that only dbt can run.
@@ -106,7 +108,7 @@ func (e *execution) runLateTests(ctx context.Context) {
 func (e *execution) testModel(ctx context.Context, m *modelRun, tests []*project.Test) {
 	done := m.soFar()
 	windows, rows := partition.Merge(done.written, 0), done.rowsWritten
-	if len(windows) == 0 || len(tests) == 0 || ctx.Err() != nil {
+	if len(windows) == 0 || len(tests) == 0 || ctx.Err() != nil || m.refresh.aside != done.swapped {
 		return
 	}
 	table, err := e.call.state.Table(ctx, m.Node)

@@ -26,6 +26,8 @@ type call struct {
 	options Options
 	id      string
 	began   time.Time // on the warehouse's clock
+	// vars are those of the command line, as the ledger keeps them.
+	vars    string
 	journal *journal
 
 	target conn.Target
@@ -43,6 +45,9 @@ type call struct {
 // open connects. The caller must call end, even after an error.
 func open(ctx context.Context, p *project.Project, options Options, readOnly bool) (c *call, err error) {
 	c = &call{options: options, id: newID(), journal: &journal{report: options.Report}}
+	if p, err = withOwnVars(p); err != nil {
+		return c, err
+	}
 	if c.target, err = targetOf(p); err != nil {
 		return c, err
 	}
@@ -68,6 +73,14 @@ func open(ctx context.Context, p *project.Project, options Options, readOnly boo
 	return c, c.use(ctx, p)
 }
 
+// withOwnVars drops the vars that a project has taken over from dbt's last call. They are for reading SQL, not for writing rows.
+func withOwnVars(p *project.Project) (*project.Project, error) {
+	if p.UserVars != nil || p.Rewriter.OtherVars() == "" {
+		return p, nil
+	}
+	return p.Reopen(func(options *project.Options) { options.Vars = "{}" })
+}
+
 func (c *call) end() {
 	for _, cleanup := range slices.Backward(c.cleanups) {
 		cleanup()
@@ -91,6 +104,7 @@ func (c *call) use(ctx context.Context, p *project.Project) (err error) {
 		problem = cmp.Or(problem, err)
 		return table == nil
 	}
+	c.vars = p.Rewriter.StoredVars()
 	c.project, c.ledger = p, ledger.NewStore(c.pool, p.Writer, p.RelationOf)
 	c.graph, err = plan.NewGraph(p, c.options.Range, plan.Rebuild{Views: c.options.FullRefresh, Between: c.options.Stale, Absent: absent})
 	c.state = state.NewReader(c.graph, c.pool, c.ledger, c.options.Threads)
@@ -145,6 +159,12 @@ func (c *call) refreshes(model *project.Model) bool {
 func (c *call) entry(model *project.Model, state ledger.State, window partition.Window) ledger.Entry {
 	now := c.pool.Now()
 	return ledger.Entry{Model: model.Identifier, State: state, Grain: model.Partitioned.Grain, Window: window, Rows: -1, Started: now, Finished: now, Run: c.id}
+}
+
+// historyOf reads a model's ledger for one span.
+func (c *call) historyOf(ctx context.Context, model *project.Model, span partition.Window) (*ledger.History, error) {
+	histories, err := c.ledger.Histories(ctx, ledger.Spans{model.Partitioned: {span}})
+	return histories[model.Partitioned], err
 }
 
 // newestSQL compiles a model's newest partition. An error shows again when that partition runs.

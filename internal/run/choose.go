@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/state"
@@ -17,10 +16,9 @@ import (
 type choice struct {
 	// windows has those of each model of the graph.
 	windows [][]partition.Window
-	// histories is the ledger for them, if choosing had to read it.
-	histories ledger.Histories
-	// aheadOfGap holds, in a retry, the partitions that were written ahead of an owed one and are not run again.
-	aheadOfGap map[*project.Model][]partition.Window
+	// asked has the spans that the user named, of each model. dbtpart chose the rest.
+	asked     map[*project.Model][]partition.Window
+	refreshes map[*project.Model]refresh
 }
 
 type chooser func(context.Context, *call) (choice, error)
@@ -32,6 +30,9 @@ func refuseOptions(c *call) error {
 	var problems []error
 	for _, model := range c.graph.Models {
 		switch {
+		case model.Role == partition.RebuiltEach && !c.project.Selection[model.Node]:
+			problems = append(problems, fmt.Errorf("%s reads the partition's var and is not partitioned, so it would be rebuilt for each partition, but it is not selected; "+
+				"nothing was changed: select it too, or give --exclude %[1]s to read it as it is", model.Label))
 		case !c.refreshes(model):
 		case c.graph.HasRange(model):
 			problems = append(problems, fmt.Errorf("%s: --full-refresh with a range would drop every partition outside it, so nothing was changed; "+
@@ -85,7 +86,18 @@ func chooseAsked(ctx context.Context, c *call) (choice, error) {
 	for _, assumption := range graph.Assumptions {
 		c.journal.note(assumption)
 	}
-	return choice{windows: windows}, errors.Join(err, problem)
+	chosen := choice{windows: windows, asked: map[*project.Model][]partition.Window{}, refreshes: map[*project.Model]refresh{}}
+	err = errors.Join(err, problem)
+	for i, model := range graph.Models {
+		if err == nil && c.refreshes(model) {
+			chosen.refreshes[model], err = startRefresh(ctx, c, model, windows[i])
+		}
+		if err == nil && model.Partitioned != nil && graph.HasRange(model) && !c.options.byState() {
+			span, _ := model.Partitioned.Span(graph.Ranges[model]) // Windows has checked it
+			chosen.asked[model] = []partition.Window{span}
+		}
+	}
+	return chosen, err
 }
 
 // detectors returns those that --missing, --stale and --changed ask for, or else those of catch-up.

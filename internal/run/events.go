@@ -46,9 +46,6 @@ type Summary struct {
 	Problems []Event `json:"-"`
 	// Stopped says why the run ended before its plan did, if it did.
 	Stopped string `json:"stopped,omitempty"`
-
-	// replanned is set when a retry found more partitions to run again.
-	replanned bool
 }
 
 // Total is the number of partitions, tests and hooks.
@@ -82,12 +79,6 @@ func (j *journal) add(event Event) {
 	if j.report != nil {
 		j.report(event)
 	}
-}
-
-func (j *journal) noteReplanned() {
-	j.mutex.Lock()
-	defer j.mutex.Unlock()
-	j.summary.replanned = true
 }
 
 func (j *journal) note(message string) { j.add(Event{Kind: NoteEvent, Message: message}) }

@@ -44,6 +44,8 @@ func (e *execution) announce() {
 			event.Message = "dbt runs the first: " + m.dbt.first
 		case m.dbt.last != "":
 			event.Message = "dbt runs the last: " + m.dbt.last
+		case m.refresh.aside:
+			event.Message = "builds a new table, which replaces the old one at the end"
 		case m.firstRun:
 			event.Message = "creates the table"
 		}
@@ -62,24 +64,27 @@ func (e *execution) announce() {
 func (e *execution) recordPlan(ctx context.Context) error {
 	batch := ledger.Batch{}
 	for _, m := range e.models {
-		if len(m.windows) == 0 {
+		if len(m.windows) == 0 || m.refresh.filled {
 			continue
 		}
 		if err := e.call.ledger.Create(ctx, m.Node); err != nil {
 			return err
 		}
-		batch[m.Node] = e.planEntries(m, m.windows, e.call.refreshes(m.Model))
+		batch[m.target.Node] = e.planEntries(m, m.target, m.windows)
 	}
 	return e.call.ledger.Append(ctx, batch)
 }
 
-// planEntries are the ledger's rows that make windows owed until they are written.
-func (e *execution) planEntries(m *modelRun, windows []partition.Window, refresh bool) (entries []ledger.Entry) {
+// planEntries are the ledger's rows that make windows of a model's table, or of the one aside, owed until they are written.
+func (e *execution) planEntries(m *modelRun, target *project.Model, windows []partition.Window) (entries []ledger.Entry) {
 	c := e.call
-	replay := ledger.Replay{Tests: c.options.Tests, Vars: c.project.Rewriter.OtherVars()}
+	call := ledger.Call{Replay: ledger.Replay{Tests: c.options.Tests, Vars: c.vars}, Now: c.options.Range.Now.UTC(), Refresh: m.refresh.active && m.firstRun}
+	if target != m.Model {
+		call.From, call.Until, call.Began = m.refresh.span.Start.UTC(), m.refresh.span.End.UTC(), m.refresh.began(c, m.history)
+	}
 	for _, span := range partition.Merge(windows, 0) {
-		entry := c.entry(m.Model, ledger.Planned, span)
-		entry.Detail = ledger.Call{Replay: replay, Now: c.options.Range.Now.UTC(), Refresh: refresh}.Detail()
+		entry := c.entry(target, ledger.Planned, span)
+		entry.Detail = call.Detail()
 		entries = append(entries, entry)
 	}
 	return entries

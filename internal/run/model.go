@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"regexp"
 	"sync"
+	"time"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
+	"github.com/dbtpart/dbtpart/internal/measure"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
@@ -14,25 +17,45 @@ import (
 // modelRun is one model's part of a run.
 type modelRun struct {
 	*project.Model
+	// target is the model as it is written, which is aside during a full refresh, and relation is its table.
+	target   *project.Model
 	relation warehouse.Relation
+	refresh  refresh
+	history  *ledger.History
 	config   warehouse.Config
 	// windows are single partitions, even where a step covers several.
 	windows []partition.Window
+	// asked are the spans of those that the user named, and did not leave to dbtpart.
+	asked []partition.Window
 	// incomplete are the spans of those that lack an input.
 	incomplete []partition.Window
 	firstRun   bool
 	hasHooks   bool
 	dbt        dbtShare
+	// readsOnePartition is set where an input holds one partition at a time.
+	readsOnePartition bool
+	timedInputs       []project.TimedInput
 	// eachTests run with each step, and endTests once after the last.
 	eachTests, endTests []*project.Test
 	firstStep, lastStep int
+
+	measured measure.Memory
+	later    struct {
+		once    sync.Once
+		written []partition.Window
+		err     error
+	}
 
 	mutex    sync.Mutex
 	progress progress
 }
 
 // dbtShare says why dbt runs steps of a model: all of them, those until one succeeds, or the last. Each may be "".
-type dbtShare struct{ all, first, last string }
+type dbtShare struct {
+	all, first, last string
+	// onlyFeatures is set where first is only about what dbt does beside the rows.
+	onlyFeatures bool
+}
 
 func (d dbtShare) reason() string { return cmp.Or(d.all, d.first, d.last) }
 
@@ -47,8 +70,16 @@ type progress struct {
 	rowsWritten int64
 	// built is set once a step has succeeded, and strayed once one has written outside its window.
 	built, strayed bool
-	// dbtEnded is set once dbt has been called for the last step.
-	dbtEnded bool
+	// dbtBuilt is set once a step of dbt's has succeeded, and dbtEnded once dbt has been called for the last.
+	dbtBuilt, dbtEnded bool
+	// filledUntil is the end of the last step that gave rows.
+	filledUntil time.Time
+	// toRepeat are the later partitions whose rows have been replaced, ascending.
+	toRepeat []partition.Window
+	// leftOut names the columns that the table was last found to lack.
+	leftOut string
+	// swapped is set once the table of a full refresh is in its place.
+	swapped bool
 	// halted says why its remaining steps are skipped.
 	halted      string
 	testsFailed bool
@@ -75,7 +106,7 @@ const maxRepeats = 5
 var particulars = regexp.MustCompile(`dbtpart_\w+|\d+`)
 
 // fail counts a step's failure, and halts the model if there is no use in going on.
-func (p *progress) fail(message string, createsTable bool) {
+func (p *progress) fail(message string, createsTable, aside bool) {
 	if gist := particulars.ReplaceAllString(message, ""); gist != p.lastError {
 		p.lastError, p.repeats = gist, 0
 	}
@@ -83,6 +114,8 @@ func (p *progress) fail(message string, createsTable bool) {
 	switch {
 	case createsTable:
 		p.halted = "its first partition, which creates the table, failed"
+	case aside:
+		p.halted = "its full refresh failed, so the old table stays; `dbtpart retry` resumes it"
 	case p.repeats == maxRepeats:
 		p.halted = fmt.Sprintf("the same error came %d times in a row", maxRepeats)
 	}

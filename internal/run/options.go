@@ -40,6 +40,8 @@ type Options struct {
 	Since time.Time
 	// Report gets each event, one at a time.
 	Report func(Event)
+	// Without switches one of the guard's rules off, for the tests that show each to be needed.
+	Without guard.Rule
 	// Driver, if set, stands in for the target's own.
 	Driver func(conn.Target) (conn.Driver, error)
 }

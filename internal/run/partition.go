@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/dbtcli"
 	"github.com/dbtpart/dbtpart/internal/guard"
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
@@ -26,21 +26,34 @@ type partitionTask struct{ step step }
 func (t partitionTask) Waits() Waits { return t.step.waits }
 
 func (t partitionTask) Run(ctx context.Context, turn Turn) bool {
-	s, c := t.step, t.step.execution.call
+	s := t.step
 	defer s.runEndTests(ctx, turn)
-	if s.skip(turn) {
-		return false
+	built := !s.skip(turn) && s.build(ctx, turn)
+	s.repeatOverwritten(ctx, turn)
+	if built && s.Last && s.model.refresh.aside {
+		return s.swapIn(ctx)
+	}
+	return built
+}
+
+// build writes the step, reports how that went, and returns whether its readers may go on.
+func (s step) build(ctx context.Context, turn Turn) bool {
+	c := s.execution.call
+	if s.model.refresh.filled {
+		return true
 	}
 	b := &build{
-		call: c, step: s, model: s.model, turn: turn,
+		call: c, step: s, model: s.model, turn: turn, history: s.model.history,
 		windows: s.model.Partitioned.Partitions(s.Window), started: c.pool.Now(), staged: guard.Staged{Rows: -1},
 	}
-	err := b.run(ctx)
-	b.settle(ctx, err)
+	err := b.settle(ctx, b.run(ctx))
 	event := s.event()
 	event.State, event.ByDbt = b.stateOf(s.Window, b.staged.Rows), b.byDbt
 	if b.staged.Rows >= 0 {
 		event.Rows = &b.staged.Rows
+	}
+	if refusal, ok := errors.AsType[*guard.Refusal](err); ok && refusal.Skips {
+		event.State, event.Message, event.Rows, err = ledger.Skipped, refusal.Message, nil, nil
 	}
 	s.conclude(ctx, event, b.started, err)
 	return err == nil
@@ -56,13 +69,23 @@ type build struct {
 	windows []partition.Window
 	started time.Time
 
-	table  *warehouse.Table // nil while the step has to create it
-	column *warehouse.TimeColumn
-	staged guard.Staged
-	tests  ledger.State
-	byDbt  bool
-	// cleared is set where a pre-hook deletes the partition's earlier rows.
-	cleared bool
+	history   *ledger.History
+	table     *warehouse.Table // nil while the step has to create it
+	column    *warehouse.TimeColumn
+	request   project.Request
+	sql       *project.SQL
+	firstHash string
+	inputs    []guard.Input
+
+	staged  guard.Staged
+	verdict guard.Verdict
+	found   *ledger.Inputs
+	tests   ledger.State
+	byDbt   bool
+	// rowsBefore is the size of the table, once a write has been announced.
+	rowsBefore *int64
+	// laterRows counts each later partition before dbt writes, where only that can show which share keys.
+	laterRows state.Counts
 	// recorded are the step's rows of the ledger, once they are stored.
 	recorded []ledger.Entry
 }
@@ -70,42 +93,73 @@ type build struct {
 // tooLong matches the errors for a value that dbt would have made room for, by widening its column.
 var tooLong = regexp.MustCompile(`(?i)value too long|is too long and would be truncated`)
 
-func (b *build) run(ctx context.Context) (err error) {
+// prepare reads what the step needs to know, and compiles it.
+func (b *build) prepare(ctx context.Context) (err error) {
 	m, spec := b.model, b.call.pool.Spec
-	request := b.step.execution.plan.Request(b.step.Step)
-	request.FirstRun = b.step.createsTable()
-	if !request.FirstRun {
-		if b.table, err = b.call.state.Table(ctx, m.Node); err != nil {
+	b.request = b.step.execution.plan.Request(b.step.Step)
+	b.request.FirstRun, b.request.Measured = b.step.createsTable(), true
+	b.request.FullRefresh = m.refresh.active && (m.Partitioned.Microbatch || b.request.FirstRun)
+	if b.step.isRepeat {
+		if b.history, err = b.call.historyOf(ctx, m.target, b.step.Window); err != nil {
+			return err
+		}
+	}
+	if !b.request.FirstRun {
+		if b.table, err = b.call.state.Table(ctx, m.target.Node); err != nil {
 			return err
 		}
 		if b.table == nil {
 			return fmt.Errorf("its table %s is gone", spec.SQL(m.relation))
 		}
-		if b.precedesItsTwin() {
-			return b.leaveToTwin(ctx)
-		}
 		b.column = b.call.state.TimeColumn(m.Partitioned, b.table)
 		for _, column := range b.table.Columns {
-			request.Columns = append(request.Columns, spec.QuoteName(column.Name))
+			b.request.Columns = append(b.request.Columns, spec.QuoteName(column.Name))
 		}
 	}
-	sql, err := m.Compile(request)
-	if err != nil {
+	if b.sql, err = m.target.Compile(b.request); err != nil {
 		return err
 	}
-	b.cleared = m.hasHooks && b.clearsItself(sql)
-	// Until dbt has built a partition, a contract that failed the first must not let the others by.
-	awaitsDbt := m.dbt.first != "" && !m.soFar().built
-	if m.dbt.takes(b.step.Step) || awaitsDbt || sql.Route == rewrite.Dbt || sql.Script.NeedsColumns || b.changesColumns(sql) {
-		return b.writeWithDbt(ctx, sql)
+	b.inputs, err = b.readInputs(ctx)
+	return err
+}
+
+func (b *build) run(ctx context.Context) error {
+	m := b.model
+	if err := b.prepare(ctx); err != nil {
+		return err
 	}
-	if err = b.write(ctx, sql); errors.Is(err, errInTheWay) {
-		if err = b.turn.Await(ctx); err == nil {
-			err = b.write(ctx, sql)
+	if b.table != nil && b.precedesItsTwin() {
+		return b.leaveToTwin(ctx)
+	}
+	needsDbt := b.sql.Route == rewrite.Dbt || b.sql.Script.NeedsColumns
+	if m.refresh.aside {
+		if needsDbt {
+			return fmt.Errorf("it needs dbt (%s), which cannot build it beside the old table", b.sql.Reason)
 		}
+		return b.writeInTurn(ctx)
 	}
-	if err != nil && b.recorded == nil && tooLong.MatchString(err.Error()) && dbtcli.Available() == nil {
-		return b.writeWithDbt(ctx, sql)
+	needsDbt = needsDbt || b.changesColumns(b.sql) || m.dbt.all != "" || (b.step.Last && m.dbt.last != "")
+	// Until dbt has built a partition, a contract that failed the first must not let the others by.
+	if needsDbt || (m.dbt.first != "" && !m.soFar().dbtBuilt) {
+		err := b.writeWithDbt(ctx, !needsDbt && m.dbt.onlyFeatures)
+		if !errors.Is(err, errNeedsAmending) {
+			return err
+		}
+		b.call.journal.note(fmt.Sprintf("%s: dbt would leave wrong rows in %s, so dbtpart writes it, although %s", m.Label, b.step.Name, m.dbt.first))
+	}
+	err := b.writeInTurn(ctx)
+	if errors.Is(err, errNewColumns) || (err != nil && b.recorded == nil && tooLong.MatchString(err.Error()) && dbtcli.Available() == nil) {
+		return b.writeWithDbt(ctx, false)
+	}
+	return err
+}
+
+func (b *build) writeInTurn(ctx context.Context) error {
+	err := b.write(ctx)
+	if errors.Is(err, errInTheWay) {
+		if err = b.turn.Await(ctx); err == nil {
+			err = b.write(ctx)
+		}
 	}
 	return err
 }
@@ -138,73 +192,4 @@ func (b *build) leaveToTwin(ctx context.Context) error {
 	b.call.journal.note(fmt.Sprintf("%s: the hour %s comes twice with the same vars, so the second writes the rows of both", b.model.Label, b.step.Window.Start.Format("2006-01-02 15:04")))
 	b.staged.Rows = 0
 	return b.record(ctx, b.entries()...)
-}
-
-func (b *build) stateOf(window partition.Window, rows int64) ledger.State {
-	switch {
-	case window.End.After(partition.Earliest(b.call.options.Range.Now, b.started)), window.Within(b.model.incomplete) != nil:
-		return ledger.Open
-	case rows == 0:
-		return ledger.Empty
-	}
-	return ledger.Done
-}
-
-func (b *build) record(ctx context.Context, entries ...ledger.Entry) error {
-	return b.call.ledger.Append(ctx, ledger.Batch{b.model.Node: entries})
-}
-
-// entries are the ledger's rows for the step having been written.
-func (b *build) entries() (entries []ledger.Entry) {
-	e, m := b.step.execution, b.model
-	if b.step.createsTable() {
-		entries = append(entries, b.call.entry(m.Model, ledger.Created, b.step.Window))
-	}
-	for _, window := range b.windows {
-		rows := b.staged.RowsIn(window, len(b.windows))
-		entry := b.call.entry(m.Model, b.stateOf(window, rows), window)
-		entry.Rows, entry.Started, entry.Hash, entry.Tests, entry.Strayed = rows, b.started, m.Fingerprint(window), b.tests, b.staged.Outside > 0
-		entries = append(entries, entry)
-	}
-	// Only now does it show that the model's partitions share rows, and the later must win.
-	if b.staged.Outside > 0 {
-		later := slices.DeleteFunc(slices.Clone(e.choice.aheadOfGap[m.Model]), func(w partition.Window) bool { return w.Start.Before(b.step.Window.End) })
-		entries = append(entries, e.planEntries(m, later, false)...)
-	}
-	return entries
-}
-
-// unfinished is the error of a step whose rows were written, and whose hooks did not all run.
-type unfinished struct{ error }
-
-func (u unfinished) Unwrap() error { return u.error }
-
-// settle tells the ledger of a failure, and the model's progress of what was written.
-func (b *build) settle(ctx context.Context, err error) {
-	if err != nil && ctx.Err() == nil && !errors.As(err, new(conn.Unreachable)) {
-		entry := b.call.entry(b.model.Model, ledger.Failed, b.step.Window)
-		entry.Started, entry.Detail, entry.Tests = b.started, err.Error(), b.tests
-		if refusal, ok := errors.AsType[*guard.Refusal](err); ok && refusal.AlreadyWritten {
-			entry.State = ledger.Refused
-		}
-		_ = b.record(ctx, entry) // without it the window is still planned and unwritten, which a retry treats alike
-	}
-	// A failed row would not leave a written step to a retry: it may be from a commit that went through.
-	if errors.As(err, new(unfinished)) {
-		ctx, cancel := conn.Afterwards(ctx)
-		defer cancel()
-		_ = b.record(ctx, b.step.execution.planEntries(b.model, b.windows, false)...) // the step's error is reported
-	}
-	b.model.update(func(p *progress) {
-		for _, entry := range b.recorded {
-			switch entry.State {
-			case ledger.Created:
-			case ledger.Planned:
-				b.call.journal.noteReplanned()
-			default:
-				p.written, p.rowsWritten = append(p.written, entry.Window), p.rowsWritten+max(entry.Rows, 0)
-			}
-		}
-		p.strayed = p.strayed || (b.recorded != nil && b.staged.Outside > 0)
-	})
 }

@@ -37,26 +37,40 @@ func prepare(ctx context.Context, c *call, choose chooser, abort context.CancelC
 	if err == nil {
 		err = findIncomplete(ctx, c, e.models)
 	}
-	if err == nil && e.choice.histories == nil && !c.options.DryRun {
-		e.choice.histories, err = c.ledger.Histories(ctx, e.spans())
+	if err == nil && !c.options.DryRun {
+		err = e.readHistories(ctx)
 	}
 	return e, err
 }
 
-func (e *execution) spans() ledger.Spans {
+// readHistories reads the ledger for the planned partitions, and for the one before each span of them.
+func (e *execution) readHistories(ctx context.Context) error {
 	spans := ledger.Spans{}
 	for _, m := range e.models {
-		if m.Partitioned != nil {
-			spans[m.Partitioned] = partition.Merge(m.windows, 0)
+		for _, span := range partition.Merge(m.windows, 0) {
+			spans[m.target.Partitioned] = append(spans[m.target.Partitioned], m.Partitioned.Widen(span, partition.Margin{Before: 1}))
 		}
 	}
-	return spans
+	histories, err := e.call.ledger.Histories(ctx, spans)
+	for _, m := range e.models {
+		m.history = histories[m.target.Partitioned]
+	}
+	return err
 }
 
 func (e *execution) planSteps(ctx context.Context) error {
 	c := e.call
 	for i, model := range c.graph.Models {
-		m := &modelRun{Model: model, relation: c.project.RelationOf(model.Node), windows: e.choice.windows[i]}
+		m := &modelRun{Model: model, target: model, windows: e.choice.windows[i], asked: e.choice.asked[model], refresh: e.choice.refreshes[model]}
+		if m.refresh.aside {
+			m.target = model.Aside()
+		}
+		m.relation = c.project.RelationOf(m.target.Node)
+		for n, input := range c.graph.Planned[i].Inputs {
+			parent := e.models[input.Model]
+			m.readsOnePartition = m.readsOnePartition || parent.Role == partition.RebuiltEach
+			c.graph.Planned[i].Inputs[n].Whole = input.Whole || parent.refresh.aside // its rows show only after the last step
+		}
 		m.config, _ = model.Config.Value().(warehouse.Config)
 		if model.Partitioned == nil {
 			m.dbt.all = model.OrderReason
@@ -72,7 +86,7 @@ func (e *execution) planSteps(ctx context.Context) error {
 	var problems []error
 	for i, m := range e.models {
 		if len(m.windows) > 0 {
-			problems = append(problems, e.prepareModel(ctx, m), e.refuseModel(m))
+			problems = append(problems, e.prepareModel(ctx, m), e.refuseModel(m), m.refuseRefresh())
 			steps[i] = e.groupWindows(i)
 		}
 		// Tests in two open transactions would not see a key that both add.
@@ -107,12 +121,13 @@ func (e *execution) prepareModel(ctx context.Context, m *modelRun) error {
 	if err != nil {
 		return err
 	}
-	m.firstRun = table == nil || table.IsView || c.refreshes(m.Model)
-	sql, err := m.Compile(project.Request{Window: m.windows[len(m.windows)-1]})
+	m.firstRun = table == nil || table.IsView || (m.refresh.aside && !m.refresh.resumed)
+	m.timedInputs = m.TimedInputs()
+	sql, err := m.target.Compile(project.Request{Window: m.windows[len(m.windows)-1]})
 	if err != nil && len(m.windows) == 1 {
 		return err
 	}
-	first, firstErr := m.Compile(project.Request{Window: m.windows[0], FirstRun: m.firstRun})
+	first, firstErr := m.target.Compile(project.Request{Window: m.windows[0], FirstRun: m.firstRun, FullRefresh: m.refresh.active})
 	if err != nil && firstErr != nil {
 		return firstErr
 	}
@@ -131,10 +146,11 @@ func (e *execution) prepareModel(ctx context.Context, m *modelRun) error {
 		m.dbt.all = sql.Reason
 	case first.Route == rewrite.Dbt:
 		m.dbt.first = first.Reason
+	case m.refresh.aside: // the new table takes over what the old one has
+	case table != nil && table.IsView:
+		m.dbt.first = "it replaces a view"
 	case len(features) > 0:
-		m.dbt.first = "only dbt applies its " + features[0]
-	case table != nil && (table.IsView || (m.firstRun && !c.pool.Spec.Writes.ViewsOutliveTables)):
-		m.dbt.first = "it replaces a relation that exists"
+		m.dbt.first, m.dbt.onlyFeatures = "only dbt applies its "+features[0], hooks.first == ""
 	}
 	m.dbt.first, m.dbt.last = cmp.Or(m.dbt.first, hooks.first), hooks.last
 	// dbt would run both kinds of hook around its own batch, and they belong around all of them.
@@ -162,11 +178,8 @@ func (e *execution) refuseModel(m *modelRun) error {
 // groupWindows joins the partitions that one step covers: a --batch of them, or all that one call of dbt can take.
 func (e *execution) groupWindows(index int) []partition.Window {
 	c, m, batch := e.call, e.models[index], e.call.options.Batch
-	holdsOnePartition := slices.ContainsFunc(c.graph.Planned[index].Inputs, func(input partition.Input) bool {
-		return c.graph.Models[input.Model].Role == partition.RebuiltEach
-	})
 	switch {
-	case holdsOnePartition:
+	case m.readsOnePartition:
 	case m.dbt.all != "" && m.Partitioned.Microbatch && !c.project.Rewriter.ReadsPartition(m.Partitioned.Reach):
 		return partition.Merge(m.windows, 0)
 	case batch > 1 && m.Partitioned.Batchable && (m.dbt.all == "" || !m.Partitioned.Microbatch):

@@ -15,9 +15,7 @@ import (
 	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/state"
-	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
-	"github.com/dbtpart/dbtpart/rewrite"
 )
 
 // Retry replays the windows that the ledger holds as failed or never run, with
@@ -25,8 +23,8 @@ import (
 func Retry(ctx context.Context, opened *project.Project, options Options) (*Summary, error) {
 	replays, err := owedCalls(ctx, opened, options)
 	total := &Summary{}
-	for ; len(replays) > 0; replays = replays[1:] {
-		replay, replayed, own := replays[0], opened, options
+	for _, replay := range replays {
+		replayed, own := opened, options
 		if replay.Vars != opened.Rewriter.OtherVars() && opened.UserVars == nil {
 			if strings.Contains(replay.Vars, manifest.Masked) {
 				return total, errors.New("the vars of the run to retry held a secret, which the ledger does not keep; give them again with --vars")
@@ -44,25 +42,29 @@ func Retry(ctx context.Context, opened *project.Project, options Options) (*Summ
 		if err != nil || total.Stopped != "" {
 			return total, err
 		}
-		if summary.replanned && summary.Error == 0 {
-			replays = append(replays, replay)
-		}
 	}
 	return total, err
 }
 
 // owedCalls lists the distinct calls that left windows unwritten.
-func owedCalls(ctx context.Context, project *project.Project, options Options) (replays []ledger.Replay, err error) {
-	c, err := open(ctx, project, options, true)
+func owedCalls(ctx context.Context, p *project.Project, options Options) (replays []ledger.Replay, err error) {
+	c, err := open(ctx, p, options, true)
 	defer c.end()
 	var histories ledger.Histories
 	if err == nil {
 		histories, err = owedHistories(ctx, c)
 	}
+	var refreshes map[*project.Model]unfinishedRefresh
+	if err == nil {
+		refreshes, err = unfinishedRefreshes(ctx, c)
+	}
 	if err != nil {
 		return nil, err
 	}
 	for _, model := range c.graph.Models {
+		if unfinished, found := refreshes[model]; found && !slices.Contains(replays, unfinished.plan.Call().Replay) {
+			replays = append(replays, unfinished.plan.Call().Replay)
+		}
 		history := histories[model.Partitioned]
 		if history == nil {
 			continue
@@ -116,28 +118,32 @@ func chooseOwed(ctx context.Context, c *call, replay ledger.Replay) (choice, err
 	if err != nil {
 		return choice{}, err
 	}
+	refreshes, err := unfinishedRefreshes(ctx, c)
+	if err != nil {
+		return choice{}, err
+	}
 	windows := make([][]partition.Window, len(c.graph.Models))
+	chosen := choice{windows: windows, asked: map[*project.Model][]partition.Window{}, refreshes: map[*project.Model]refresh{}}
 	// plannedAt holds when the first of each model's retried windows should have been written.
 	plannedAt := make([]time.Time, len(c.graph.Models))
-	aheadOfGap := map[*project.Model][]partition.Window{}
 	isOwed := func(r *ledger.Record) bool { return r.NeedsRetry() && r.Plan.Call().Replay == replay }
 	for i, model := range c.graph.Models {
+		if unfinished, found := refreshes[model]; found && unfinished.plan.Call().Replay == replay {
+			if chosen.refreshes[model], windows[i], err = unfinished.resume(ctx, c, model); err != nil {
+				return choice{}, err
+			}
+			continue
+		}
 		history := histories[model.Partitioned]
 		if history == nil {
 			continue
 		}
 		owed := history.InOrder(isOwed)
-		if len(owed) > 0 {
-			if err := refuseUnfinishedRefresh(model, history, owed[0]); err != nil {
+		if len(owed) > 0 && owed[0].Plan.Call().Refresh {
+			if chosen.refreshes[model], err = refreshInPlace(ctx, c, model, history, owed[0].Plan); err != nil {
 				return choice{}, err
 			}
 		}
-		overlaps, err := sharesRows(ctx, c, model, history)
-		if err != nil {
-			return choice{}, err
-		}
-		config, _ := model.Config.Value().(map[string]any)
-		adds, unsafe := c.pool.Spec.Effect(config) == warehouse.AddsRows, 0
 		for _, r := range history.InOrder(func(r *ledger.Record) bool { return r.Plan.Call().Vars == replay.Vars }) {
 			writtenSince := func(t time.Time) bool { return !t.IsZero() && r.Written != nil && !r.Written.Finished.Before(t) }
 			input := slices.IndexFunc(c.graph.Planned[i].Inputs, func(input partition.Input) bool {
@@ -145,30 +151,22 @@ func chooseOwed(ctx context.Context, c *call, replay ledger.Replay) (choice, err
 			})
 			switch {
 			case isOwed(r):
+				chosen.asked[model] = append(chosen.asked[model], r.Window)
 				if r.Plan != nil {
 					plannedAt[i] = partition.Earliest(plannedAt[i], r.Plan.Finished)
 				}
-			case input >= 0 && adds:
-				unsafe++
-				continue
 			case input >= 0:
 				plannedAt[i] = partition.Earliest(plannedAt[i], plannedAt[c.graph.Planned[i].Inputs[input].Model])
-			case adds || !writtenSince(plannedAt[i]):
-				continue
-			case !overlaps && model.Order != partition.Cumulative:
-				aheadOfGap[model] = append(aheadOfGap[model], r.Window)
+			case model.Order != partition.Cumulative || !writtenSince(plannedAt[i]):
 				continue
 			}
 			windows[i] = append(windows[i], r.Window)
 		}
 		if again := len(windows[i]) - len(owed); again > 0 {
-			c.journal.note(fmt.Sprintf("%s: %d later partitions run again, since they may read or share rows with those that are retried", model.Label, again))
-		}
-		if unsafe > 0 {
-			c.journal.note(fmt.Sprintf("%s: %d partitions were built while an earlier one of their input was missing; if they read it, delete and run them again", model.Label, unsafe))
+			c.journal.note(fmt.Sprintf("%s: %d later partitions run again, since they may read those that are retried", model.Label, again))
 		}
 	}
-	return choice{windows, histories, aheadOfGap}, nil
+	return chosen, nil
 }
 
 // mayRead reports whether a model's window may read any of an input's ascending windows.
@@ -182,30 +180,11 @@ func mayRead(graph *plan.Graph, model *project.Model, window partition.Window, i
 	return first < len(windows) && (input.Whole || windows[first].Start.Before(read.End))
 }
 
-// refuseUnfinishedRefresh stops a retry from replaying a --full-refresh into the table that it failed to replace.
-func refuseUnfinishedRefresh(model *project.Model, history *ledger.History, first *ledger.Record) error {
-	if first.Plan.Call().Refresh && history.Created.Before(first.Plan.Finished) {
-		return fmt.Errorf("%s: its --full-refresh stopped before the table was replaced; run it again with --full-refresh, or exclude it", model.Label)
-	}
-	return nil
-}
-
-// sharesRows reports whether two partitions of a model may write the same row.
-func sharesRows(ctx context.Context, c *call, model *project.Model, history *ledger.History) (bool, error) {
-	config, _ := model.Config.Value().(map[string]any)
+// refreshInPlace goes on with a --full-refresh that had no table to keep. It must not replay one into a table that it failed to replace.
+func refreshInPlace(ctx context.Context, c *call, model *project.Model, history *ledger.History, plan *ledger.Entry) (refresh, error) {
 	table, err := c.state.Table(ctx, model.Node)
-	if table == nil || c.pool.Spec.Effect(config) == warehouse.AddsRows {
-		return false, err
+	if table != nil && !table.IsView && history.Created.Before(plan.Finished) {
+		return refresh{}, fmt.Errorf("%s: its --full-refresh stopped before the table was replaced; run it again with --full-refresh, or exclude it", model.Label)
 	}
-	m, column := model.Partitioned, c.state.TimeColumn(model.Partitioned, table)
-	keys := manifest.Strings(model.Config.Get("unique_key"))
-	keyed := len(keys) > 0 && c.pool.Spec.Effect(config).MatchesKeys()
-	switch {
-	case history.Strayed, keyed && (column == nil || !slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, column.Name) })):
-		return true, nil
-	case m.Writes != nil || m.Microbatch:
-		return m.Writes != nil && *m.Writes != partition.Margin{}, nil
-	}
-	// Rows that stray are only seen by a column of time, and in SQL that we run ourselves.
-	return !column.IsTime() || c.newestSQL(model).Route == rewrite.Dbt, nil
+	return refresh{active: true}, err
 }

@@ -18,6 +18,8 @@ type step struct {
 	execution *execution
 	model     *modelRun
 	waits     Waits
+	// isRepeat is set for a step that is not in the plan, since a write has only just made it necessary.
+	isRepeat bool
 }
 
 func (e *execution) step(index int) step {
@@ -81,13 +83,16 @@ func (s step) conclude(ctx context.Context, event Event, started time.Time, err 
 	c.journal.add(event)
 	switch {
 	case event.State != ledger.Failed:
-		s.model.update(func(p *progress) { p.built, p.repeats = p.built || err == nil, 0 })
+		s.model.update(func(p *progress) {
+			p.built, p.repeats = p.built || err == nil, 0
+			p.dbtBuilt = p.dbtBuilt || (err == nil && event.ByDbt)
+		})
 	case c.options.FailFast:
 		s.execution.abort(errFailFast)
 	case errors.As(err, new(conn.Unreachable)):
 		s.execution.abort(errors.New("the warehouse could no longer be reached"))
 	default:
-		s.model.update(func(p *progress) { p.fail(event.Message, s.createsTable()) })
+		s.model.update(func(p *progress) { p.fail(event.Message, s.createsTable(), s.model.refresh.aside) })
 	}
 }
 

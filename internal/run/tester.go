@@ -123,7 +123,7 @@ func (t *tester) run(ctx context.Context, session *conn.Session, test *project.T
 		return event, err == nil, err
 	}
 	if sql.Scoped && on.rows != 0 {
-		found, err := session.Rows(ctx, sql.Probe)
+		found, err := session.Rows(ctx, on.model.Redirect(sql.Probe))
 		switch {
 		case err != nil:
 			return event, false, err
@@ -137,7 +137,7 @@ func (t *tester) run(ctx context.Context, session *conn.Session, test *project.T
 			return t.run(ctx, session, test, on)
 		}
 	}
-	rows, err := session.Rows(ctx, sql.Query)
+	rows, err := session.Rows(ctx, on.model.Redirect(sql.Query))
 	if err == nil && len(rows) != 1 {
 		err = fmt.Errorf("it gave %d rows instead of one", len(rows))
 	}

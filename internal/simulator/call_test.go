@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/guard"
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/run"
@@ -51,6 +52,7 @@ func (r request) options() run.Options {
 		Changed:     r.Command == runChanged,
 		FullRefresh: r.Command == fullRefresh,
 		Threads:     r.Threads,
+		Without:     guard.Rule(r.Without),
 	}
 	if r.Command == runRange {
 		options.Range.Start = &partition.Moment{Time: r.Start, Zoned: true}

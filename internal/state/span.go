@@ -82,8 +82,8 @@ func isStale(model *project.Model, upstream []project.Upstream, record *ledger.R
 	newer := func(other *ledger.Entry) bool { return other != nil && other.Finished.After(began) }
 	if model.Order == partition.Cumulative {
 		previous := histories[model.Partitioned].WrittenAt(model.Partitioned.Shift(record.Window.Start, -1))
-		// Partitions that one query wrote share their times.
-		if newer(previous) && !previous.Started.Equal(began) {
+		// Partitions that one query wrote began together, and those of a full refresh were finished together.
+		if newer(previous) && !previous.Started.Equal(began) && !previous.Finished.Equal(record.Written.Finished) {
 			return true
 		}
 	}

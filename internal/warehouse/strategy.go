@@ -31,7 +31,9 @@ const (
 func (e Effect) MatchesKeys() bool { return e == ReplacesKeys || e == UpdatesKeys }
 
 // KeepsRowsWhenEmpty reports whether a write without rows leaves the partition's old rows in place.
-func (e Effect) KeepsRowsWhenEmpty() bool { return e.MatchesKeys() || e == ReplacesPartitions }
+func (e Effect) KeepsRowsWhenEmpty() bool {
+	return e.MatchesKeys() || e == ReplacesPartitions || e == AddsRows
+}
 
 // Strategy is an incremental strategy, and its effect under each config.
 type Strategy struct {
@@ -71,8 +73,6 @@ type Writes struct {
 	KeyedDefault, KeylessDefault string
 	// NoCustomStrategies is set where a project cannot add one.
 	NoCustomStrategies bool
-	// NullKeysMatch is set where a null in a key matches a stored null.
-	NullKeysMatch bool
 
 	// Batch is the condition for a batch's rows, as the write spells it.
 	Batch  Comparison
@@ -83,8 +83,7 @@ type Writes struct {
 	PartitionByHasType bool
 	// FilterRequiredBy names the config, if there is one, under which a query of the table must filter it.
 	FilterRequiredBy string
-	// ViewsOutliveTables is set where a table can be dropped and made anew under its views, in one transaction.
-	ViewsOutliveTables bool
+
 	// WideTransactions is set where one transaction may write to all the tables of a target.
 	WideTransactions bool
 	// HasIndexes is set where the ledger needs indexes to be read quickly.

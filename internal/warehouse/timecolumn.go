@@ -63,14 +63,32 @@ func (c *TimeColumn) WithinAny(spans []partition.Window) string {
 	return "(" + strings.Join(conditions, " or ") + ")"
 }
 
+// clock is a value of the column without a zone, on the clock of bucketZone.
+func (c *TimeColumn) clock(value string) string {
+	types := c.spec.Types
+	if c.Type == Zoned {
+		value = fmt.Sprintf(types.InZone, value, c.spec.QuoteString(c.bucketZone().String()))
+	}
+	return "cast(" + value + " as " + types.Zoneless + ")"
+}
+
+// Printed spells a value of the column, such as its minimum, for TimeOf.
+func (c *TimeColumn) Printed(value string) string { return c.spec.Types.Printed(c.clock(value)) }
+
+// TimeOf reads what Printed gave. It returns the zero time for a null.
+func (c *TimeColumn) TimeOf(text string) time.Time {
+	moment, err := partition.ParseMoment(text)
+	if err != nil {
+		return time.Time{}
+	}
+	return moment.In(c.bucketZone())
+}
+
 // buckets is a query for each hour, or each of the column's own texts, with its number of rows. Without spans it takes all time.
 func (c *TimeColumn) buckets(relation string, spans []partition.Window) string {
-	types, bucket, where := c.spec.Types, c.SQL(), ""
-	if c.Type == Zoned {
-		bucket = fmt.Sprintf(types.InZone, bucket, c.spec.QuoteString(c.bucketZone().String()))
-	}
+	bucket, where := c.SQL(), ""
 	if c.IsTime() {
-		bucket = fmt.Sprintf(types.Hour, "cast("+bucket+" as "+types.Zoneless+")")
+		bucket = fmt.Sprintf(c.spec.Types.Hour, c.clock(bucket))
 	}
 	if c.IsTime() && len(spans) > 0 {
 		where = " where " + c.WithinAny(spans)
@@ -98,11 +116,8 @@ func (c *TimeColumn) CountQuery(relation string, spans ...partition.Window) stri
 
 // PartitionOf returns the partition that holds a bucket of CountQuery, or false if its text is no time.
 func (c *TimeColumn) PartitionOf(bucket string) (partition.Window, bool) {
-	moment, err := partition.ParseMoment(bucket)
-	if err != nil {
-		return partition.Window{}, false
-	}
-	return c.calendar.At(moment.In(c.bucketZone())), true
+	start := c.TimeOf(bucket)
+	return c.calendar.At(start), !start.IsZero()
 }
 
 // PresenceQuery gives each day with a number that has a bit for each hour with rows, since years of hours are slow to send.

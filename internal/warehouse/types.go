@@ -33,8 +33,11 @@ type Types struct {
 	// CastsOtherPrecisions is set where only the usual zoneless type compares with a zoned time.
 	CastsOtherPrecisions bool
 
-	// Intersect is the operator for the distinct rows that two queries share.
-	Intersect string
+	// AsText, if set, is a format that gives the text of a value of any type, where a cast does not.
+	AsText string
+	// ColumnsOf, if set, gives a query for the name and the type of each column of a relation, which may be
+	// temporary or not yet committed. Without it, the session describes the relation.
+	ColumnsOf func(spec *Spec, relation string) string
 	// RowSelect follows SELECT in a subquery that IN compares with several columns.
 	RowSelect string
 }
@@ -77,6 +80,24 @@ func (t *Types) TimeType(name string) TimeType {
 	}
 	return NotTime
 }
+
+var numberTypes = regexp.MustCompile(`^(u?(tiny|small|big|huge)?int(eger|\d+)?|long|short|byte(int)?|(big)?(numeric|decimal)|number|real|float\d*|double( precision)?)$`)
+
+// IsNumber reports whether the name of a type is that of a number.
+func IsNumber(name string) bool {
+	return numberTypes.MatchString(precision.ReplaceAllString(strings.ToLower(name), ""))
+}
+
+// TextOf returns the text of a value of any type.
+func (t *Types) TextOf(expression string) string {
+	if t.AsText != "" {
+		return fmt.Sprintf(t.AsText, expression)
+	}
+	return "cast(" + expression + " as " + t.Text + ")"
+}
+
+// Describe is the ColumnsOf of a warehouse whose DESCRIBE starts each row with a name and a type.
+func Describe(_ *Spec, relation string) string { return "describe table " + relation }
 
 // NameOf returns the name of a type that holds time, or "".
 func (t *Types) NameOf(kind TimeType) string {

@@ -40,7 +40,7 @@ var Spec = &warehouse.Spec{
 		Print:        "format_datetime('%%F %%H:%%M:%%E6S', %s)",
 		Hour:         "datetime_trunc(%s, hour)",
 		InZone:       "datetime(%[1]s, %[2]s)",
-		Intersect:    "intersect distinct",
+		AsText:       "to_json_string(%s)",
 		RowSelect:    "as struct ",
 
 		AlwaysUTC: true, CastToZoned: []warehouse.TimeType{warehouse.UnknownType, warehouse.Text},

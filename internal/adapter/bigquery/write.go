@@ -11,12 +11,13 @@ import (
 
 // Writer makes the statements of dbt-bigquery.
 var Writer = &render.Writer{
-	Spec:        Spec,
-	ReplaceRows: replace,
-	CreateTable: createTable,
-	Raise:       "select error(%s)",
-	AsFile:      asFile,
-	AsCalls:     asJobs,
+	Spec:         Spec,
+	ReplaceRows:  replace,
+	CreateTable:  createTable,
+	ReplaceTable: replaceTable,
+	Raise:        "select error(%s)",
+	AsFile:       asFile,
+	AsCalls:      asJobs,
 	DbtOnly: func(config warehouse.Config) []string {
 		return render.Configured(config, "job_execution_timeout_seconds")
 	},
@@ -53,17 +54,33 @@ func replace(b *render.Builder) {
 	}
 	b.AddHeader()
 
+	rows := render.Subquery(b.Select)
+	if dynamic || b.Measured {
+		b.Staging = b.SchemaSQL() + "." + b.Spec.QuoteName(b.StagingName())
+		b.Add(render.Stage, "create or replace table "+b.Staging+tableOptions(b, true)+" as "+rows)
+		rows = b.Staging
+		defer b.DropStaging()
+	}
+	if p.field != "" && b.IsSet("require_partition_filter") {
+		// True of every row, and enough for BigQuery's check.
+		b.Match.Filter = p.targetColumn() + " is null or " + p.targetColumn() + " is not null"
+	}
+	b.Match.Alias = render.Dest
 	switch {
 	case dynamic:
-		b.Staging = b.SchemaSQL() + "." + b.Spec.QuoteName(b.StagingName())
-		b.Add(render.Stage, "create or replace table "+b.Staging+tableOptions(b, true)+" as "+render.Subquery(b.Select))
 		b.Add(render.Session, "set dbtpart_partitions = (\n  select array_agg(distinct "+p.ofSource()+" ignore nulls) from "+b.Staging+"\n)")
-		b.Add(render.Insert, overwrite(b, p, b.Staging, "unnest(dbtpart_partitions)"))
-		b.DropStaging()
+		b.Add(render.Insert, overwrite(b, p, rows, "unnest(dbtpart_partitions)"))
+		b.Replaces(render.Dest, p.ofTarget()+" in (select "+p.ofSource()+" from "+rows+")")
+		b.Match.Narrowed = false
+		if !p.ingestionTime { // or the table lacks the field
+			b.Match.Keys = []string{p.ofSource()}
+		}
 	case len(static) > 0:
-		b.Add(render.Insert, overwrite(b, p, render.Subquery(b.Select), render.Subquery("  "+render.Commas(static))))
+		listed := render.Subquery("  " + render.Commas(static))
+		b.Add(render.Insert, overwrite(b, p, rows, listed))
+		b.Replaces(render.Dest, p.ofTarget()+" in "+listed)
 	default:
-		b.Add(render.Insert, mergeStatement(b, p))
+		b.Add(render.Insert, mergeStatement(b, p, rows))
 	}
 }
 
@@ -74,15 +91,15 @@ func overwrite(b *render.Builder, p partitioning, from, partitions string) strin
 		render.InsertUnmatched(columns, render.FromSource(columns))
 }
 
-func mergeStatement(b *render.Builder, p partitioning) string {
+func mergeStatement(b *render.Builder, p partitioning, rows string) string {
 	conditions, keyed := b.Predicates(), b.IsSet("unique_key")
-	if p.field != "" && b.IsSet("require_partition_filter") {
-		// True of every row, and enough for BigQuery's check.
-		conditions = append(conditions, p.targetColumn()+" is null or "+p.targetColumn()+" is not null")
+	if b.Match.Filter != "" {
+		conditions = append(conditions, b.Match.Filter)
 	}
 	var update string
 	if keyed {
 		conditions = append(conditions, b.MergeKeys()...)
+		b.ReplacesJoined(render.Dest, render.Source, render.Each(conditions, render.Parenthesized))
 		updated := b.UpdatedColumns()
 		if !b.IsSet("merge_update_columns") && !slices.Contains(render.Each(b.List("merge_exclude_columns"), strings.ToUpper), partitionTime) {
 			updated = p.withPseudoColumn(updated)
@@ -92,7 +109,7 @@ func mergeStatement(b *render.Builder, p partitioning) string {
 		conditions = append(conditions, "false")
 	}
 	columns := p.withPseudoColumn(b.InsertColumns())
-	return render.MergeInto(b.Table+" as "+render.Dest, p.rows(render.Subquery(b.Select)), conditions) + update + render.InsertUnmatched(columns, render.FromSource(columns))
+	return render.MergeInto(b.Table+" as "+render.Dest, p.rows(rows), conditions) + update + render.InsertUnmatched(columns, render.FromSource(columns))
 }
 
 func createTable(b *render.Builder) {
@@ -110,6 +127,12 @@ func createTable(b *render.Builder) {
 	}
 	b.AddHeader()
 	b.Add(render.CreateTable, create+tableOptions(b, false)+" as "+render.Subquery(b.Select))
+}
+
+// A copy job scans nothing, and brings the partitioning and the options along.
+func replaceTable(swap render.Swap) []string {
+	aside := Spec.SQL(swap.Aside)
+	return []string{"create or replace table " + Spec.SQL(swap.Target) + " copy " + aside, "drop table " + aside}
 }
 
 // tableOptions returns the table's OPTIONS. A staging table shares its labels, tags and key,

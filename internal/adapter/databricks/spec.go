@@ -25,7 +25,7 @@ var Spec = &warehouse.Spec{
 		Print:     "cast(%s as string)",
 		Hour:      "cast(concat(substr(cast(%s as string), 1, 13), ':00:00') as timestamp_ntz)",
 		InZone:    "convert_timezone(current_timezone(), %[2]s, cast(%[1]s as timestamp_ntz))",
-		Intersect: "intersect",
+		ColumnsOf: warehouse.Describe,
 
 		CastToZoned: []warehouse.TimeType{warehouse.UnknownType, warehouse.Date, warehouse.Zoneless, warehouse.Text, warehouse.NotTime},
 	},
@@ -34,7 +34,7 @@ var Spec = &warehouse.Spec{
 			warehouse.AppendStrategy, warehouse.DeleteInsertStrategy, spark.InsertOverwrite,
 			warehouse.MergeStrategy, warehouse.MicrobatchStrategy, warehouse.ReplaceWhereStrategy,
 		},
-		KeyedDefault: warehouse.Merge, KeylessDefault: warehouse.Merge, NullKeysMatch: true,
+		KeyedDefault: warehouse.Merge, KeylessDefault: warehouse.Merge,
 		Batch: warehouse.Comparison{Column: "cast(? as timestamp)"}, Strays: warehouse.StraysRejected,
 	},
 }

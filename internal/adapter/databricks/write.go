@@ -14,6 +14,7 @@ var Writer = &render.Writer{
 	Spec:             Spec,
 	ReplaceRows:      replace,
 	CreateTable:      createTable,
+	ReplaceTable:     replaceTable,
 	Raise:            "select raise_error(%s)",
 	OutsideHooksFlag: "use_materialization_v2",
 	DbtOnly:          dbtOnly,
@@ -87,13 +88,16 @@ func replaceWhere(b *render.Builder, conditions []string, staged, byName string)
 	insert := "insert into " + b.Table + byName
 	if len(conditions) > 0 {
 		insert += "\nreplace where " + render.AllOf(conditions)
+		b.Replaces("", conditions...)
 	}
 	return insert + "\n" + staged
 }
 
 func replaceOn(b *render.Builder, keys []string, staged, byName string) string {
-	return "insert into " + b.Table + " as " + render.Dest + byName + "\nreplace on (" +
-		render.AllOf(render.MatchKeys(quotedNames(b, keys), render.Source, "<=>", render.Dest)) + ")\n" + render.Subquery(staged) + " as " + render.Source
+	b.Match.Keys, b.Match.Narrowed = quotedNames(b, keys), false
+	match := render.MatchKeys(b.Match.Keys, render.Source, "<=>", render.Dest)
+	b.ReplacesJoined(render.Dest, render.Source, match)
+	return "insert into " + b.Table + " as " + render.Dest + byName + "\nreplace on (" + render.AllOf(match) + ")\n" + render.Subquery(staged) + " as " + render.Source
 }
 
 func mergeStatement(b *render.Builder) string {
@@ -102,7 +106,12 @@ func mergeStatement(b *render.Builder) string {
 	match := render.MatchKeys(quotedNames(b, b.Keys()), from, "<=>", target)
 	if len(match) == 0 {
 		match = []string{"false"}
+	} else {
+		b.Match.Keys = quotedNames(b, b.Keys())
+		b.ReplacesJoined(target, from, append(b.Predicates(), match...))
 	}
+	b.Match.KeepsRows = isTrue("skip_matched_step") || isTrue("skip_not_matched_step") ||
+		len(render.Configured(b.Config, "matched_condition", "not_matched_condition", "not_matched_by_source_action")) > 0
 
 	merge := "merge into "
 	if isTrue("merge_with_schema_evolution") {
@@ -193,6 +202,12 @@ func createTable(b *render.Builder) {
 	}
 	addList("tblproperties", b.Pairs("tblproperties", b.Mapping("tblproperties"), property))
 	b.Add(render.CreateTable, create+"\nas\n"+trimmedSelect(b))
+}
+
+// Replacing a Delta table keeps its grants and its history.
+func replaceTable(swap render.Swap) []string {
+	aside := Spec.SQL(swap.Aside)
+	return []string{"create or replace table " + Spec.SQL(swap.Target) + " deep clone " + aside, "drop table " + aside}
 }
 
 func dbtOnly(config map[string]any) []string {

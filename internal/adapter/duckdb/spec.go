@@ -39,7 +39,7 @@ var Spec = &warehouse.Spec{
 		Print:        "strftime(%s, '%%Y-%%m-%%d %%H:%%M:%%S.%%f')",
 		Hour:         "date_trunc('hour', %s)",
 		InZone:       "(%[1]s at time zone %[2]s)",
-		Intersect:    "intersect",
+		ColumnsOf:    warehouse.Describe,
 
 		CastsOtherPrecisions: true,
 	},
@@ -50,7 +50,7 @@ var Spec = &warehouse.Spec{
 			warehouse.MicrobatchStrategy,
 		},
 		KeyedDefault: warehouse.DeleteInsert, KeylessDefault: warehouse.DeleteInsert,
-		Strays: warehouse.StraysDropped, Concurrent: true, ViewsOutliveTables: true,
+		Strays: warehouse.StraysDropped, Concurrent: true,
 	},
 }
 

@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ var Writer = &render.Writer{
 	Spec:            Spec,
 	ReplaceRows:     replace,
 	CreateTable:     createTable,
+	ReplaceTable:    replaceTable,
 	Raise:           "select error(%s)",
 	Transactional:   true,
 	EndsTransaction: []string{"commit", "end", "rollback", "abort"},
@@ -48,6 +50,7 @@ func replace(b *render.Builder) {
 	default:
 		const alias = "DBT_INCREMENTAL_TARGET"
 		b.Delete(alias+" using "+b.Staging, append(render.MatchKeys(b.Keys(), b.Staging, "=", alias), b.Predicates()...))
+		b.ReplacesJoined(alias, b.Staging, append(render.MatchKeys(b.Keys(), b.Staging, "=", alias), b.Predicates()...))
 	}
 	b.Add(render.Insert, insert)
 	b.DropStaging()
@@ -72,18 +75,28 @@ func mergeStatement(b *render.Builder) string {
 	b.StrictList("merge_returning_columns")
 	target, predicates := b.Table+" as "+render.Dest, b.LenientPredicates()
 
+	rows := b.Staging
+	if b.Measured && len(b.Columns) > 0 { // BY NAME fails on a column that only the SELECT has
+		names := render.Each(b.Columns, func(column string) string { return "lower(" + b.Spec.QuoteString(render.Unquoted(column)) + ")" })
+		rows = "(select columns(lambda name: lower(name) in (" + render.Commas(names) + ")) from " + b.Staging + ")"
+	}
 	var merge string
 	switch using := b.StrictList("merge_on_using_columns"); {
 	case len(using) > 0:
 		if len(predicates) > 0 {
 			b.Refuse("merge_on_using_columns cannot be combined with incremental_predicates; use unique_key instead")
 		}
-		merge = "merge into " + target + "\nusing " + b.Staging + " as " + render.Source + "\nusing (" + render.Commas(using) + ")"
+		merge = "merge into " + target + "\nusing " + rows + " as " + render.Source + "\nusing (" + render.Commas(using) + ")"
+		b.Match.Keys = using
+		b.ReplacesJoined(render.Dest, render.Source, render.MatchKeys(using, render.Source, "=", render.Dest))
 	case b.IsSet("unique_key"):
-		merge = render.MergeInto(target, b.Staging, append(render.MatchKeys(b.Keys(), render.Source, "=", render.Dest), predicates...))
+		conditions := append(render.MatchKeys(b.Keys(), render.Source, "=", render.Dest), predicates...)
+		merge = render.MergeInto(target, rows, conditions)
+		b.ReplacesJoined(render.Dest, render.Source, render.Each(conditions, render.Parenthesized))
 	default:
-		merge = render.MergeInto(target, b.Staging, nil)
+		merge = render.MergeInto(target, rows, nil)
 	}
+	b.Match.KeepsRows = b.IsSet("merge_update_condition") || b.IsSet("merge_insert_condition")
 	return merge + "\nwhen matched" + b.AndCondition("merge_update_condition") + " then update " + updateClause(b) +
 		"\nwhen not matched" + b.AndCondition("merge_insert_condition") + " then insert by name"
 }
@@ -94,6 +107,7 @@ func updateClause(b *render.Builder) string {
 		return "by name"
 	}
 	assignments := b.Pairs("merge_update_set_expressions", expressions, func(column, value string) string {
+		b.Match.Accumulates = b.Match.Accumulates || strings.Contains(strings.ToUpper(value), render.Dest)
 		return column + " = " + value
 	})
 	for _, column := range b.UpdatedColumns() {
@@ -107,6 +121,17 @@ func updateClause(b *render.Builder) string {
 func createTable(b *render.Builder) {
 	b.AddHeader()
 	b.Add(render.CreateTable, "create table "+b.Table+" as "+render.Subquery(b.Select))
+}
+
+// DuckDB's views find a table by its name.
+func replaceTable(swap render.Swap) []string {
+	table, aside := Spec.SQL(swap.Target), Spec.SQL(swap.Aside)
+	// A table on which a hook has made an index cannot be renamed.
+	statements := []string{"create or replace table " + table + " as select * from " + aside, "drop table " + aside}
+	for i, index := range swap.Indexes() {
+		statements = append(statements, index.Create+" "+Spec.QuoteName(fmt.Sprint(swap.Target.Name(), "_index_", i))+" on "+table+" "+index.Columns)
+	}
+	return statements
 }
 
 // asFile prepares the DELETE and the INSERT before it executes either. In DuckDB a wrong name

@@ -30,7 +30,7 @@ var Spec = &warehouse.Spec{
 		Print:        "to_char(%s, 'YYYY-MM-DD HH24:MI:SS.US')",
 		Hour:         "date_trunc('hour', %s)",
 		InZone:       "(%[1]s at time zone %[2]s)",
-		Intersect:    "intersect",
+		ColumnsOf:    columnsOf,
 	},
 	Writes: warehouse.Writes{
 		Strategies: []warehouse.Strategy{
@@ -43,4 +43,9 @@ var Spec = &warehouse.Spec{
 		DeferFlush:      "set local synchronous_commit = off",
 		Flush:           "create temporary table dbtpart_flush () on commit drop", // a commit that writes to the log
 	},
+}
+
+func columnsOf(spec *warehouse.Spec, relation string) string {
+	return "select attname, format_type(atttypid, atttypmod) as column_type from pg_catalog.pg_attribute where attrelid = " +
+		spec.QuoteString(relation) + "::regclass and attnum > 0 and not attisdropped order by attnum"
 }

@@ -13,6 +13,7 @@ var Writer = &render.Writer{
 	Spec:            Spec,
 	ReplaceRows:     replace,
 	CreateTable:     createTable,
+	ReplaceTable:    replaceTable,
 	Transactional:   true,
 	EndsTransaction: []string{"commit", "end", "rollback", "abort"},
 	BareSchemaName:  true,
@@ -37,7 +38,7 @@ func replace(b *render.Builder) {
 	case len(b.Columns) == 0:
 		b.Add(render.Insert, withColumnLookup(b, merges))
 	case merges:
-		b.Add(render.Insert, b.Upsert(b.Table+" as "+render.Dest, append(b.Predicates(), b.MergeKeys()...)))
+		b.Add(render.Insert, b.Upsert(render.Dest, append(b.Predicates(), b.MergeKeys()...)))
 	default:
 		b.Add(render.Insert, b.InsertStaged(b.Columns))
 	}

@@ -4,6 +4,7 @@ package redshift
 import (
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/adapter/postgres"
 	"github.com/dbtpart/dbtpart/internal/sqltext"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
@@ -30,7 +31,7 @@ var Spec = &warehouse.Spec{
 		Print:        "to_char(%s, 'YYYY-MM-DD HH24:MI:SS.US')",
 		Hour:         "date_trunc('hour', %s)",
 		InZone:       "(%[1]s at time zone %[2]s)",
-		Intersect:    "intersect",
+		ColumnsOf:    postgres.Spec.Types.ColumnsOf,
 	},
 	Writes: warehouse.Writes{
 		Strategies:   []warehouse.Strategy{warehouse.AppendStrategy, warehouse.DeleteInsertStrategy, warehouse.MergeStrategy, warehouse.MicrobatchStrategy},

@@ -32,7 +32,7 @@ func replace(b *render.Builder) {
 		b.DeleteKeys("", qualifiedPredicates(b))
 	}
 	if b.Strategy == warehouse.Merge && keyed {
-		b.Add(render.Insert, b.Upsert(b.Table, append(qualifiedPredicates(b), render.MatchKeys(b.Keys(), render.Source, "=", b.Table)...)))
+		b.Add(render.Insert, b.Upsert("", append(qualifiedPredicates(b), render.MatchKeys(b.Keys(), render.Source, "=", b.Table)...)))
 	} else {
 		b.Add(render.Insert, b.InsertStaged(b.InsertColumns()))
 	}

@@ -34,7 +34,7 @@ var Spec = &warehouse.Spec{
 		Print:        "to_char(%s, 'YYYY-MM-DD HH24:MI:SS.FF6')",
 		Hour:         "date_trunc('hour', %s)",
 		InZone:       "cast(convert_timezone(%[2]s, %[1]s) as timestamp_ntz)",
-		Intersect:    "intersect",
+		ColumnsOf:    warehouse.Describe,
 
 		LiteralFunctions: true, KeepsOffset: true,
 		ZonedClocks: []string{"localtimestamp", "current_localtimestamp", "getdate"}, UTCClocks: []string{"sysdate"},

@@ -13,6 +13,7 @@ var Writer = &render.Writer{
 	Spec:         Spec,
 	ReplaceRows:  replace,
 	CreateTable:  createTable,
+	ReplaceTable: replaceTable,
 	Raise:        render.FailingCast,
 	EnsureSchema: ensureSchema,
 	SetSession:   setSession,
@@ -48,7 +49,7 @@ func replace(b *render.Builder) {
 func insertStatement(b *render.Builder, keyed bool) string {
 	switch {
 	case b.Strategy == warehouse.Merge && keyed:
-		return b.Upsert(b.Table+" as "+render.Dest, append(b.Predicates(), b.MergeKeys()...))
+		return b.Upsert(render.Dest, append(b.Predicates(), b.MergeKeys()...))
 	case b.Strategy == warehouse.InsertOverwrite:
 		columns := b.StrictList("overwrite_columns")
 		if len(columns) == 0 {
@@ -64,10 +65,7 @@ func createTable(b *render.Builder) {
 	if strings.EqualFold(b.Text("table_format"), "iceberg") {
 		b.LeaveToDbt("table_format is iceberg, so dbt must create the table")
 	}
-	create := "create table " + b.Table
-	if transient, isSet := b.Config["transient"]; !isSet || warehouse.IsSet(transient) {
-		create = "create transient table " + b.Table
-	}
+	create := "create " + tableKind(b.Config) + " " + b.Table
 	switch tracking := strings.ToLower(b.Text("change_tracking")); tracking {
 	case "":
 	case "true", "false":
@@ -93,6 +91,19 @@ func createTable(b *render.Builder) {
 	if b.IsSet("automatic_clustering") {
 		b.Add(render.CreateTable, "alter table "+b.Table+" resume recluster")
 	}
+}
+
+func tableKind(config warehouse.Config) string {
+	if transient, isSet := config["transient"]; !isSet || warehouse.IsSet(transient) {
+		return "transient table"
+	}
+	return "table"
+}
+
+// A clone copies no data, and COPY GRANTS takes those of the table that it replaces.
+func replaceTable(swap render.Swap) []string {
+	aside := Spec.SQL(swap.Aside)
+	return []string{"create or replace " + tableKind(swap.Config) + " " + Spec.SQL(swap.Target) + " clone " + aside + " copy grants", "drop table " + aside}
 }
 
 // CREATE SCHEMA IF NOT EXISTS needs the right to create even when the schema exists.

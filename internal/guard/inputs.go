@@ -1,0 +1,122 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dbtpart/dbtpart/internal/ledger"
+	"github.com/dbtpart/dbtpart/internal/partition"
+)
+
+// InputsFound is what the ledger keeps of a write's inputs.
+func (w *Write) InputsFound() *ledger.Inputs {
+	if len(w.Inputs) == 0 {
+		return nil
+	}
+	found := &ledger.Inputs{Late: map[string]time.Time{}}
+	for _, input := range w.Inputs {
+		if input.Oldest.After(input.Read.Start) {
+			found.Late[input.Node.ID] = input.Oldest.UTC()
+		}
+	}
+	return found
+}
+
+// trimmedInputs keeps a partition's rows from being rebuilt out of what retention has left of its input.
+func (j *judge) trimmedInputs() *Refusal {
+	if j.NewTable || j.Call.OnEmpty == ClearWhenEmpty || !j.hasRows(j.Windows...) {
+		return nil
+	}
+	cause := j.trimmedBy()
+	if cause == "" || !j.losesRows() {
+		return nil
+	}
+	if j.Call.Automatic || j.Call.OnEmpty == KeepWhenEmpty {
+		return &Refusal{Message: cause + ", so it keeps the rows that it has", Stands: true, Skips: true}
+	}
+	return refuse(cause+", so it would lose rows", "give --on-empty clear to rebuild it from what is left, or --on-empty keep")
+}
+
+// losesRows reports whether the partition has a row that the SELECT no longer gives.
+func (j *judge) losesRows() bool {
+	switch {
+	case j.Staged.Rows <= 0:
+		return true
+	case j.Column.IsTime():
+		return j.meter.Compare(RowsInWindow).Different > 0
+	}
+	return j.Staged.Rows < j.recordedRows() || j.meter.Compare(ReplacedRows).Different > 0
+}
+
+// trimmedBy says how it shows that an input has lost rows from its old end, or returns "".
+func (j *judge) trimmedBy() string {
+	if len(j.Inputs) == 0 {
+		return j.trimmedUnseen()
+	}
+	late := slices.DeleteFunc(slices.Clone(j.Inputs), func(input Input) bool {
+		return !input.Oldest.After(input.Read.Start) || !j.meter.OldestOf(input).After(input.Read.Start)
+	})
+	var then *ledger.Inputs
+	if written := j.History.WrittenAt(j.Window.Start); written != nil && written.Hash == j.Hash {
+		then = written.Inputs()
+	}
+	for _, input := range late {
+		oldest := j.meter.OldestOf(input)
+		// Unless the ledger knows better, one input that starts late may just be a new one.
+		if (then != nil && oldest.After(then.Late[input.Node.ID])) ||
+			(then == nil && len(late) == len(j.Inputs) && (j.Call.Automatic || j.outlived(oldest))) {
+			return fmt.Sprintf("its input %s now has no rows before %s", input.Node.Label, oldest.In(j.Model.Location()).Format(time.DateTime))
+		}
+	}
+	return ""
+}
+
+// outlived reports whether the table shows that an input once had rows before its oldest.
+func (j *judge) outlived(oldest time.Time) bool {
+	if !j.Column.IsTime() {
+		return j.recorded([]partition.Window{j.previous()}) || j.Staged.Rows < j.recordedRows()
+	}
+	first := j.meter.Oldest()
+	return first.Before(j.Model.Floor(oldest)) || (first.Before(oldest) && j.losesOldestRow())
+}
+
+func (j *judge) losesOldestRow() bool {
+	first := j.meter.Oldest()
+	return j.known() && !first.Before(j.Window.Start) && (j.Staged.Rows == 0 || first.Before(j.Staged.Times.First))
+}
+
+// trimmedUnseen is for inputs with no known time: the partition before comes out empty, where it once had rows.
+func (j *judge) trimmedUnseen() string {
+	if !j.canPeek() || j.FollowsRows {
+		return ""
+	}
+	hadOlder := j.hasRows(j.previous()) || (j.Column.IsTime() && j.Staged.Rows > 0 && j.losesOldestRow())
+	if !hadOlder {
+		return ""
+	}
+	if rows, _ := j.meter.Peek(j.previous()); rows > 0 {
+		return ""
+	}
+	return "its input has lost its oldest rows, and has none left for " + j.name(j.previous())
+}
+
+// emptyResult keeps an empty result from passing for done while the partition has rows.
+func (j *judge) emptyResult() *Refusal {
+	empty := slices.DeleteFunc(slices.Clone(j.Windows), func(window partition.Window) bool { return j.Staged.RowsIn(window, len(j.Windows)) != 0 })
+	// In a new table, other partitions have just written what it holds of this window.
+	if len(empty) == 0 || j.NewTable || !j.Effect().KeepsRowsWhenEmpty() || j.Call.OnEmpty == KeepWhenEmpty || !j.hasRows(empty...) {
+		return nil
+	}
+	const cause = "it now comes out empty, but the table has rows of it, which dbt would keep"
+	switch {
+	case !j.Column.IsTime() && j.hookCleared(), j.Column.IsTime() && j.meter.Stored().InWindow == 0:
+		return nil
+	case !j.Column.IsTime():
+		return refuse(cause, "give --on-empty keep, or name a date or time column in meta.dbtpart.column and give --on-empty clear")
+	case j.Call.OnEmpty != ClearWhenEmpty:
+		return refuse(cause, "give --on-empty clear to delete them, or --on-empty keep")
+	}
+	j.verdict.Deletes = append(j.verdict.Deletes, j.Column.WithinAny(partition.Merge(empty, 0)))
+	return nil
+}

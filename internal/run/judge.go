@@ -1,0 +1,96 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dbtpart/dbtpart/internal/conn"
+	"github.com/dbtpart/dbtpart/internal/guard"
+	"github.com/dbtpart/dbtpart/internal/measure"
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/render"
+	"github.com/dbtpart/dbtpart/rewrite"
+)
+
+// newMeter describes the step to the guard, and readies the measuring of it in a session.
+func (b *build) newMeter(ctx context.Context, session *conn.Session, sql *project.SQL) *measure.Meter {
+	c, m := b.call, b.model
+	write := &guard.Write{
+		Spec: c.pool.Spec, Model: m.Partitioned, Config: sql.Write.Config, Match: sql.Script.Match,
+		Window: b.step.Window, Windows: b.windows, Column: b.column, Staged: guard.Staged{Rows: -1},
+		Inputs: b.inputs, History: b.history, Hash: b.hash(),
+		Creates: b.table == nil, NewTable: m.firstRun,
+		Independent: m.Order != partition.Cumulative && !m.readsOnePartition,
+		OnlyByTime:  c.project.Rewriter.ReadsOnlyPartition(m.Partitioned.Reach),
+		Call: guard.Call{
+			Now: c.options.Range.Now, Vars: c.vars, OnEmpty: c.options.OnEmpty, Without: c.options.Without,
+			Automatic: b.step.Window.Within(m.asked) == nil, Changed: c.options.Changed, Upcoming: m.isUpcoming,
+		},
+	}
+	if write.Config == nil {
+		write.Config = m.config
+	}
+	if sql.Script.Statements == nil {
+		write.Match = render.MatchOf(write.Spec, write.Config)
+	}
+	return &measure.Meter{
+		Context: ctx, Session: session, Memory: &m.measured, Write: write, Table: b.tableName(), Columns: b.table, SelectOf: b.selectOf,
+		LaterWrites: func() ([]partition.Window, error) { return b.laterWrites(conn.Nested(ctx)) },
+	}
+}
+
+// hash identifies the logic of the step's first partition.
+func (b *build) hash() string {
+	if b.firstHash == "" {
+		b.firstHash = b.model.Fingerprint(b.windows[0])
+	}
+	return b.firstHash
+}
+
+func (b *build) selectOf(window partition.Window) (string, error) {
+	request := b.request
+	request.Window, request.SkipPreHooks, request.SkipPostHooks = window, true, true
+	sql, err := b.model.target.Compile(request)
+	if err == nil && sql.Select == "" {
+		err = &rewrite.NeedsDbt{Reason: sql.Reason}
+	}
+	if err != nil {
+		return "", fmt.Errorf("the SELECT of %s: %w", b.model.Partitioned.Calendar.Name(window.Start), err)
+	}
+	return sql.Select, nil
+}
+
+// stageIn runs the SELECT, and measures its rows.
+func (b *build) stageIn(meter *measure.Meter, script render.Script, statements []render.Statement) error {
+	hooked := slices.ContainsFunc(statements, func(s render.Statement) bool { return s.Role == render.RunHook })
+	if hooked && !b.column.IsTime() && b.history.WrittenAt(b.step.Window.Start) != nil {
+		meter.CountBeforeHooks()
+	}
+	return meter.Stage(measure.Staging{
+		Statements: b.calls(statements), SQL: script.Staging, Relation: b.model.relation.Sibling(script.StagingName), Select: b.sql.Select,
+	})
+}
+
+// judge applies the guard's rules, once the partitions before have been written.
+func (b *build) judge(meter *measure.Meter) error {
+	write, progress := meter.Write, b.model.soFar()
+	write.Strayed = progress.strayed || (!b.model.firstRun && b.history.Strayed)
+	write.FollowsRows = progress.filledUntil.Equal(b.step.Window.Start)
+	verdict, err := guard.Judge(write, meter)
+	b.verdict, b.staged, b.found = verdict, write.Staged, write.InputsFound()
+	// Those rows lie in their own windows.
+	if write.LoadsHistory() {
+		b.staged.Outside = 0
+	}
+	return cmp.Or(meter.Err(), err)
+}
+
+// deletions are the statements that the verdict puts before the write.
+func (b *build) deletions(match render.Match) []string {
+	return render.Each(b.verdict.Deletes, func(condition string) string {
+		return "delete from " + measure.Aliased(b.tableName(), match) + "\nwhere " + condition
+	})
+}
