@@ -44,7 +44,8 @@ func (j *judge) losesRows() bool {
 	case j.Staged.Rows <= 0:
 		return true
 	case j.Column.IsTime():
-		return j.meter.Compare(RowsInWindow).Different > 0
+		stored := j.meter.Compare(RowsInWindow)
+		return stored.Different > 0 || stored.Same == 0 // a pre-hook has deleted them
 	}
 	return j.Staged.Rows < j.recordedRows() || j.meter.Compare(ReplacedRows).Different > 0
 }
@@ -58,14 +59,17 @@ func (j *judge) trimmedBy() string {
 		return !input.Oldest.After(input.Read.Start) || !j.meter.OldestOf(input).After(input.Read.Start)
 	})
 	var then *ledger.Inputs
-	if written := j.History.WrittenAt(j.Window.Start); written != nil && written.Hash == j.Hash {
+	written := j.History.WrittenAt(j.Window.Start)
+	if written != nil {
 		then = written.Inputs()
+	}
+	// Under other logic, one input that starts late may just be a new one.
+	if len(late) < len(j.Inputs) && (then == nil || written.Hash != j.Hash) {
+		return ""
 	}
 	for _, input := range late {
 		oldest := j.meter.OldestOf(input)
-		// Unless the ledger knows better, one input that starts late may just be a new one.
-		if (then != nil && oldest.After(then.Late[input.Node.ID])) ||
-			(then == nil && len(late) == len(j.Inputs) && (j.Call.Automatic || j.outlived(oldest))) {
+		if (then != nil && oldest.After(then.Late[input.Node.ID])) || (then == nil && (j.Call.Automatic || j.outlived(oldest))) {
 			return fmt.Sprintf("its input %s now has no rows before %s", input.Node.Label, oldest.In(j.Model.Location()).Format(time.DateTime))
 		}
 	}
@@ -91,7 +95,7 @@ func (j *judge) trimmedUnseen() string {
 	if !j.canPeek() || j.FollowsRows {
 		return ""
 	}
-	hadOlder := j.hasRows(j.previous()) || (j.Column.IsTime() && j.Staged.Rows > 0 && j.losesOldestRow())
+	hadOlder := j.hasRows(j.previous()) || (j.Column.IsTime() && j.losesOldestRow())
 	if !hadOlder {
 		return ""
 	}

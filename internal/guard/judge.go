@@ -13,7 +13,7 @@ type Verdict struct {
 	Deletes []string
 	// Present is set where the table has exactly the staged rows, which must not be added again.
 	Present bool
-	// Repeat are the later partitions whose rows the write replaces, which must then run again.
+	// Repeat are the other partitions that share keys with the write, and must then run again.
 	Repeat []partition.Window
 	// Recount is set where those only show by having fewer rows afterwards.
 	Recount bool
@@ -57,6 +57,7 @@ var rules = []struct {
 	{"trimmed inputs", (*judge).trimmedInputs, false},
 	{"empty result", (*judge).emptyResult, false},
 	{"rows left behind", (*judge).rowsLeftBehind, false},
+	{"earlier versions", (*judge).earlierVersions, false},
 	{"doubles", (*judge).doubles, false},
 	{"order", (*judge).order, false},
 }
@@ -105,9 +106,6 @@ func (j *judge) known() bool { return j.Staged.Rows >= 0 }
 
 // canPeek reports whether other partitions' SELECTs can be held against the staged rows.
 func (j *judge) canPeek() bool { return j.known() && j.Independent }
-
-// byWindow reports whether each row, stored or staged, lies in the window of the partition that gave it.
-func (j *judge) byWindow() bool { return j.Column.IsTime() && j.Staged.Outside == 0 && !j.Strayed }
 
 // recorded reports whether the ledger says that any of the windows was written with rows.
 func (j *judge) recorded(windows []partition.Window) bool {

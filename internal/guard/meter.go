@@ -12,6 +12,8 @@ type Meter interface {
 	Present() []partition.Window
 	// Recorded returns the later partitions that the ledger has as written.
 	Recorded() []partition.Window
+	// Earlier counts the rows of each earlier partition, by its start in Unix seconds: in the table, and in the ledger.
+	Earlier() (stored, written map[int64]int64)
 	// Oldest returns the first time in the table, and OldestOf that in an input, at most the end of what is read.
 	Oldest() time.Time
 	OldestOf(Input) time.Time
@@ -28,6 +30,8 @@ type Meter interface {
 	Rival(partition.Window) Rivalry
 	// Sharers returns those of the partitions whose SELECT gives one of the staged keys.
 	Sharers([]partition.Window) []partition.Window
+	// Heirs returns those whose SELECT gives a key that the window has, and the staged rows have not.
+	Heirs([]partition.Window) []partition.Window
 	// Wrote reports whether a partition's SELECT gives one of the rows that the write would replace.
 	Wrote(partition.Window) bool
 }

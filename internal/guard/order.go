@@ -33,7 +33,7 @@ func (j *judge) order() *Refusal {
 		return refuse(fmt.Sprintf("it would put old values in the rows of %s, which cannot run again by itself", j.name(sharers[0])),
 			"run the later partitions with it, with --start "+j.name(j.Window)+" --end "+last)
 	}
-	j.verdict.Repeat = sharers
+	j.verdict.Repeat = append(j.verdict.Repeat, sharers...)
 	return nil
 }
 
@@ -43,7 +43,7 @@ func (j *judge) sharers() ([]partition.Window, *Refusal) {
 	if j.Column.IsTime() {
 		built = j.future().Within(j.meter.Present())
 	}
-	if j.byWindow() && (!j.Match.KeepsColumns || built == nil && j.meter.Recorded() == nil) {
+	if j.ByWindow() && (!j.Match.KeepsColumns || built == nil && j.meter.Recorded() == nil) {
 		if built == nil {
 			return nil, nil
 		}
@@ -68,7 +68,7 @@ func (j *judge) sharers() ([]partition.Window, *Refusal) {
 		return nil, nil
 	case !j.known():
 		return candidates, nil
-	case j.meter.Compare(ReplacedRows).Different == 0 && !j.Match.Narrowed:
+	case j.meter.Compare(ReplacedRows).Different == 0 && !j.addsAgain():
 		return nil, nil // it only writes what is there
 	case !j.canPeek():
 		return candidates, nil
@@ -87,6 +87,10 @@ func (j *judge) unrecorded(recorded []partition.Window) []partition.Window {
 		return nil
 	}
 	later := partition.Window{Start: j.Window.End, End: j.Model.Ceil(j.Call.Now)}
+	// Since dbtpart made the table, a schedule can only have built the partitions of its own time.
+	if created := j.History.Created; !created.IsZero() && created.After(later.Start) {
+		later.Start = j.Model.Floor(created)
+	}
 	if !later.Start.Before(later.End) {
 		return nil
 	}

@@ -88,18 +88,18 @@ func (j *judge) addsAgain() bool {
 	if keyed && !j.Match.Narrowed && j.Staged.NullKeys == 0 {
 		return false
 	}
-	if j.byWindow() && !j.hasRows(j.Windows...) {
+	if j.ByWindow() && !j.hasRows(j.Windows...) {
 		return false
 	}
 	switch {
 	case keyed && j.Match.Condition == "":
 		return j.Match.Narrowed
-	case keyed && j.byWindow():
+	case keyed && j.ByWindow():
 		return j.meter.Stored().Shared.Inside > j.meter.Stored().Replaced.Inside
 	case keyed:
 		shared, replaced := j.meter.Stored().Shared, j.meter.Stored().Replaced
 		return shared.Inside+shared.Outside > replaced.Inside+replaced.Outside
-	case j.byWindow():
+	case j.ByWindow():
 		return j.meter.Stored().InWindow > j.meter.Stored().Replaced.Inside
 	}
 	return j.Match.Condition == "" && j.Effect() != warehouse.ReplacesPartitions
@@ -124,7 +124,7 @@ func (j *judge) doubles() *Refusal {
 	}
 	written := (j.recorded(j.Windows) && !j.hookCleared()) || j.mayHaveCommitted()
 	rows, narrowed := AllRows, j.Match.Narrowed && j.known() && !j.OnlyByTime
-	if j.byWindow() {
+	if j.ByWindow() {
 		rows, written = RowsInWindow, written || !narrowed
 	}
 
@@ -196,5 +196,5 @@ func (j *judge) replacingStrategy() string {
 func (w *Write) Unrepeatable() bool {
 	effect := w.Effect()
 	adds := effect == warehouse.AddsRows || effect == warehouse.Undeclared || w.Match.Narrowed || w.Staged.NullKeys > 0
-	return adds && (!w.Column.IsTime() || w.Staged.Outside > 0 || w.Strayed)
+	return adds && !w.ByWindow()
 }

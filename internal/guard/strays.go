@@ -100,13 +100,13 @@ func (j *judge) otherPeriods() (key string, rivals []partition.Window) {
 		}
 		return neighbours
 	}
-	if j.Effect() == warehouse.AddsRows {
+	if j.Effect() == warehouse.AddsRows && j.Staged.Outside > 0 {
 		return "", around(j.Staged.Times)
 	}
 	for _, part := range j.Staged.Keys {
 		rivals = around(part.Extent)
 		switch {
-		case j.IsColumn(part.Key) && rivals != nil:
+		case j.IsColumn(part.Key) && rivals != nil && (j.Staged.Outside > 0 || !j.Column.IsTime()):
 			// A window that is cut wrongly shows at its far end.
 			ends := slices.DeleteFunc([]time.Time{part.First, part.Last}, func(t time.Time) bool { return !t.Before(allowed.Start) && t.Before(allowed.End) })
 			for _, end := range ends {

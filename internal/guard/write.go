@@ -131,6 +131,9 @@ func (w *Write) IsColumn(key string) bool {
 	return w.Column != nil && strings.EqualFold(render.Unquoted(key), w.Column.Name)
 }
 
+// ByWindow reports whether each row, stored or staged, lies in the window of the partition that gave it.
+func (w *Write) ByWindow() bool { return w.Column.IsTime() && w.Staged.Outside == 0 && !w.Strayed }
+
 // Confined reports whether the write can only replace rows of its own window.
 func (w *Write) Confined() bool {
 	return w.Column.IsTime() && w.Staged.Outside == 0 && (w.Effect() == warehouse.ReplacesWindow || w.keyHoldsColumn())

@@ -42,13 +42,14 @@ type Meter struct {
 	// Table is the target as SQL, and Columns describes it.
 	Table   string
 	Columns *warehouse.Table
-	// SelectOf gives another partition's SELECT, and LaterWrites what Recorded returns.
-	SelectOf    func(partition.Window) (string, error)
-	LaterWrites func() ([]partition.Window, error)
+	// SelectOf gives another partition's SELECT. LaterWrites and EarlierWrites read the ledger for Recorded and Earlier.
+	EarlierWrites func() (map[int64]int64, error)
+	SelectOf      func(partition.Window) (string, error)
+	LaterWrites   func() ([]partition.Window, error)
 
 	staging       string
 	stagedColumns *warehouse.Table
-	// rowsBeforeHooks is set once CountBeforeHooks has run.
+	// rowsBeforeHooks is set where BeforeHooks has counted the table.
 	rowsBeforeHooks *int64
 	answers         map[string][]conn.Row
 	err             error

@@ -54,10 +54,20 @@ func (m *Meter) Rival(window partition.Window) guard.Rivalry {
 const selectsPerQuery = 25
 
 // Sharers returns those of the partitions whose SELECT gives one of the staged keys.
-func (m *Meter) Sharers(windows []partition.Window) (sharers []partition.Window) {
+func (m *Meter) Sharers(windows []partition.Window) []partition.Window {
 	m.Memory.mutex.Lock()
 	windows = slices.DeleteFunc(slices.Clone(windows), func(window partition.Window) bool { return m.Memory.unbuilt[window.Start.Unix()] })
 	m.Memory.mutex.Unlock()
+	return m.giving(windows, m.staging)
+}
+
+// Heirs returns those of the partitions whose SELECT gives a key that the window has, and the staged rows have not.
+func (m *Meter) Heirs(windows []partition.Window) []partition.Window {
+	return m.giving(windows, m.where(m.Write.Column.Within(m.Write.Window), "not ("+m.Write.Match.Condition+"\n)"))
+}
+
+// giving returns those of the partitions whose SELECT gives one of a relation's keys.
+func (m *Meter) giving(windows []partition.Window, relation string) (sharers []partition.Window) {
 	keys := render.Commas(m.Write.Match.Keys)
 	staged := "select " + keys
 	if len(m.Write.Match.Keys) > 1 {
@@ -66,7 +76,7 @@ func (m *Meter) Sharers(windows []partition.Window) (sharers []partition.Window)
 	for chunk := range slices.Chunk(windows, selectsPerQuery) {
 		queries := make([]string, len(chunk))
 		for i, window := range chunk {
-			queries[i] = fmt.Sprintf("select %d as place, count(*) as shared_count from %s where (%s) in (%s from %s)", i, m.selected(window), keys, staged, m.staging)
+			queries[i] = fmt.Sprintf("select %d as place, count(*) as shared_count from %s where (%s) in (%s from %s)", i, m.selected(window), keys, staged, relation)
 		}
 		for _, row := range m.rows(strings.Join(queries, "\nunion all ") + "\norder by 1") {
 			if row.At(1).Int() > 0 {

@@ -38,9 +38,15 @@ func (m *Meter) Describe(staging Staging) (*warehouse.Table, error) {
 		return table, err
 	}
 	table := &warehouse.Table{}
-	return table, m.Session.Query(m.Context, func(row conn.Row) {
-		table.Columns = append(table.Columns, warehouse.Column{Name: row.At(0).Text, Type: row.At(1).Text})
-	}, append(staging.Statements, spec.Types.ColumnsOf(spec, staging.SQL))...)
+	rows, err := m.Session.Rows(m.Context, append(staging.Statements, spec.Types.ColumnsOf(spec, staging.SQL))...)
+	for _, row := range rows {
+		name := row.At(0).Text
+		if name == "" || strings.HasPrefix(name, "# ") { // a DESCRIBE may go on to the table's layout
+			break
+		}
+		table.Columns = append(table.Columns, warehouse.Column{Name: name, Type: row.At(1).Text})
+	}
+	return table, err
 }
 
 // Stage executes the staging's statements, and measures its rows into the Write.
@@ -123,7 +129,10 @@ func (m *Meter) Count(staging Staging, columns *warehouse.Table) error {
 			staged.Keys = append(staged.Keys, key)
 		}
 	}
-	staged.LeftOut, staged.ByPartition = m.leftOut(), m.byPartition()
+	staged.LeftOut = m.leftOut()
+	if len(w.Windows) > 1 && w.Column != nil {
+		staged.ByPartition = m.countByPartition(m.staging)
+	}
 	w.Staged = staged
 	return m.err
 }
@@ -178,20 +187,6 @@ func (m *Meter) timeIn(text string) time.Time {
 		return moment.Time
 	}
 	return moment.In(zone)
-}
-
-func (m *Meter) byPartition() map[int64]int64 {
-	column := m.Write.Column
-	if len(m.Write.Windows) == 1 || column == nil {
-		return nil
-	}
-	counts := map[int64]int64{}
-	for _, row := range m.rows(column.CountQuery(m.staging)) {
-		if window, isTime := column.PartitionOf(row.At(0).Text); isTime {
-			counts[window.Start.Unix()] += row.At(1).Int()
-		}
-	}
-	return counts
 }
 
 func (m *Meter) leftOut() (names []string) {

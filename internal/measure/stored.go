@@ -47,13 +47,16 @@ func (m *Meter) replaced() string {
 // shared returns the stored rows that have a staged key. A partition takes nulls as equal, where a join would not.
 func (m *Meter) shared() string {
 	items, names := named("k", m.Write.Match.Keys)
-	column := "1 as nothing"
-	if m.Write.Column.IsTime() {
-		column = m.Write.Column.SQL()
+	w, column, own := m.Write, "1 as nothing", ""
+	if w.Column.IsTime() {
+		column = w.Column.SQL()
+	}
+	if w.ByWindow() { // a null does not make another partition's row this one's
+		own = w.Column.Within(w.Window) + " or not " + HasNull(w.Match.Keys)
 	}
 	list := render.Commas(append(items, column))
 	return "(select * from (select keyed.*, max(is_staged) over (partition by " + render.Commas(names) + ") as is_shared from (" +
-		"select " + list + ", 0 as is_staged from " + m.where(m.reach()) + " union all select " + list + ", 1 as is_staged from " + m.staging +
+		"select " + list + ", 0 as is_staged from " + m.where(m.reach(), own) + " union all select " + list + ", 1 as is_staged from " + m.staging +
 		") keyed) marked where is_shared = 1 and is_staged = 0) shared_rows"
 }
 
@@ -152,6 +155,24 @@ func (m *Meter) Recorded() []partition.Window {
 	return windows
 }
 
+// Earlier counts the rows of each earlier partition, in the table and in the ledger.
+func (m *Meter) Earlier() (stored, written map[int64]int64) {
+	column := m.Write.Column
+	written, err := m.EarlierWrites()
+	m.fail(err)
+	return m.countByPartition(m.where(column.SQL() + " < " + column.Comparison().Time(m.Write.Window.Start))), written
+}
+
+func (m *Meter) countByPartition(relation string) map[int64]int64 {
+	column, counts := m.Write.Column, map[int64]int64{}
+	for _, row := range m.rows(column.CountQuery(relation)) {
+		if window, isTime := column.PartitionOf(row.At(0).Text); isTime {
+			counts[window.Start.Unix()] += row.At(1).Int()
+		}
+	}
+	return counts
+}
+
 // Oldest returns the first time in the table.
 func (m *Meter) Oldest() time.Time {
 	column := m.Write.Column
@@ -163,10 +184,17 @@ func (m *Meter) countQuery() string { return "select count(*) as table_rows from
 // TableRows counts the whole table.
 func (m *Meter) TableRows() int64 { return m.row(m.countQuery()).At(0).Int() }
 
-// CountBeforeHooks lets ClearedRows tell what the pre-hooks are about to remove.
-func (m *Meter) CountBeforeHooks() {
-	m.rowsBeforeHooks = new(m.TableRows())
-	delete(m.answers, m.countQuery())
+// BeforeHooks takes the measurements that must not see what the pre-hooks are about to remove.
+func (m *Meter) BeforeHooks() {
+	switch w := m.Write; {
+	case w.Column.IsTime():
+		if w.Window.Within(m.Present()) != nil {
+			m.Oldest()
+		}
+	case w.History.WrittenAt(w.Window.Start) != nil:
+		m.rowsBeforeHooks = new(m.TableRows())
+		delete(m.answers, m.countQuery())
+	}
 }
 
 // Recount is TableRows after the table may have changed.

@@ -136,7 +136,7 @@ func (m *Model) compile(request Request, sql *SQL) error {
 	switch {
 	case m.Materialized != "incremental":
 		return &rewrite.NeedsDbt{Reason: "it is materialized as " + m.Materialized + ", so each partition replaces the whole of it"}
-	case evaluated.Config["full_refresh"] == true:
+	case evaluated.Config["full_refresh"] == true && m.original == nil:
 		return &rewrite.NeedsDbt{Reason: "it has full_refresh: true, so each run rebuilds it"}
 	case p.customWrite != nil:
 		return &rewrite.NeedsDbt{Reason: "the macro " + p.customWrite.Name + " changes how dbt writes it, in " + p.customWrite.Path}
@@ -157,9 +157,10 @@ func (m *Model) compile(request Request, sql *SQL) error {
 	}
 	m.redirectHooks(sql.Write.PreHooks)
 	m.redirectHooks(sql.Write.PostHooks)
-	if m.original != nil && render.ContractEnforced(evaluated.Config) { // the table that takes the rows in the end enforces it
+	if m.original != nil { // these two are about the table that takes the rows in the end
 		sql.Write.Config = maps.Clone(evaluated.Config)
 		delete(sql.Write.Config, "contract")
+		delete(sql.Write.Config, "full_refresh")
 	}
 	sql.Write.Columns = request.Columns
 	switch {

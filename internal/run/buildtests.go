@@ -44,7 +44,11 @@ func (e *execution) isLate(m *modelRun, test *project.Test) bool {
 }
 
 func (b *build) testInput() testInput {
-	return testInput{b.model.target, writtenTo(b.table, b.windows, b.started), b.staged.Rows, b.step.event().Partition}
+	on := testInput{b.model.target, writtenTo(b.table, b.windows, b.started), b.staged.Rows, b.step.event().Partition}
+	if b.verdict.Present { // its rows have an earlier run's stamp
+		on.rows = -1
+	}
+	return on
 }
 
 // testUncommitted runs tests inside the partition's transaction, and returns those that only dbt can run.

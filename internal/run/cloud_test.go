@@ -26,6 +26,8 @@ type recorder struct {
 	adapter string
 	// counts is what the guards are told of a partition: its rows, those in its window, and those with a null key.
 	counts []string
+	// present is a day and a bit for each of its hours in which the table has rows.
+	present []string
 
 	mutex  sync.Mutex
 	tables map[string]bool
@@ -59,6 +61,12 @@ func (r *recorder) Run(_ context.Context, statements []string, each func(conn.Ro
 		row = r.counts
 	case strings.Contains(last, "as should_warn"):
 		row = []string{"0", "false", "false"}
+	case strings.Contains(last, "as hour_bits"):
+		row = r.present
+	case strings.Contains(last, "'window' as fact"):
+		row = []string{"window", "2022-12-16 10:00:00", "5"}
+	case strings.Contains(last, "as oldest"):
+		row = []string{"2022-01-01 00:00:00"}
 	case strings.HasSuffix(last, "limit 1"):
 		row = []string{"1"}
 	}
@@ -178,7 +186,7 @@ func TestGuardsHoldOnCloudWarehouses(t *testing.T) {
 		p.setStrategy("insert_overwrite", "merge")
 		o, _ := p.run(hour)
 		o.succeeds()
-		p.counts = []string{"0", "0", "0"}
+		p.counts, p.present = []string{"0", "0", "0"}, []string{"2022-12-16 00:00:00", "1024"}
 		refuses(p, hour, "--on-empty clear")
 	}
 	p := newCloudProject(t, "ads", "snowflake", "fct_impressions")

@@ -27,7 +27,7 @@ func (b *build) newMeter(ctx context.Context, session *conn.Session, sql *projec
 		OnlyByTime:  c.project.Rewriter.ReadsOnlyPartition(m.Partitioned.Reach),
 		Call: guard.Call{
 			Now: c.options.Range.Now, Vars: c.vars, OnEmpty: c.options.OnEmpty, Without: c.options.Without,
-			Automatic: b.step.Window.Within(m.asked) == nil, Changed: c.options.Changed, Upcoming: m.isUpcoming,
+			Automatic: b.step.Window.Within(m.asked) == nil, Changed: c.options.Changed, Upcoming: b.step.isUpcoming,
 		},
 	}
 	if write.Config == nil {
@@ -38,7 +38,8 @@ func (b *build) newMeter(ctx context.Context, session *conn.Session, sql *projec
 	}
 	return &measure.Meter{
 		Context: ctx, Session: session, Memory: &m.measured, Write: write, Table: b.tableName(), Columns: b.table, SelectOf: b.selectOf,
-		LaterWrites: func() ([]partition.Window, error) { return b.laterWrites(conn.Nested(ctx)) },
+		EarlierWrites: func() (map[int64]int64, error) { return b.earlierWrites(conn.Nested(ctx)) },
+		LaterWrites:   func() ([]partition.Window, error) { return b.laterWrites(conn.Nested(ctx)) },
 	}
 }
 
@@ -65,9 +66,8 @@ func (b *build) selectOf(window partition.Window) (string, error) {
 
 // stageIn runs the SELECT, and measures its rows.
 func (b *build) stageIn(meter *measure.Meter, script render.Script, statements []render.Statement) error {
-	hooked := slices.ContainsFunc(statements, func(s render.Statement) bool { return s.Role == render.RunHook })
-	if hooked && !b.column.IsTime() && b.history.WrittenAt(b.step.Window.Start) != nil {
-		meter.CountBeforeHooks()
+	if slices.ContainsFunc(statements, hasRole(render.RunHook)) {
+		meter.BeforeHooks()
 	}
 	return meter.Stage(measure.Staging{
 		Statements: b.calls(statements), SQL: script.Staging, Relation: b.model.relation.Sibling(script.StagingName), Select: b.sql.Select,

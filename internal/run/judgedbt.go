@@ -152,7 +152,7 @@ func (b *build) findOverwritten(ctx context.Context) error {
 		return err
 	}
 	for start, rows := range b.laterRows {
-		if window := b.model.Partitioned.At(time.Unix(start, 0)); counts[start] < rows && !b.model.isUpcoming(window) {
+		if window := b.model.Partitioned.At(time.Unix(start, 0)); counts[start] < rows && !b.step.isUpcoming(window) {
 			b.verdict.Repeat = append(b.verdict.Repeat, window)
 		}
 	}

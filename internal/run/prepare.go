@@ -169,7 +169,7 @@ func (e *execution) refuseModel(m *modelRun) error {
 		return fmt.Errorf("%s: each of its %d partitions would replace the whole table and drop the others, so nothing was changed; "+
 			"make it incremental with delete+insert or microbatch, or run one partition", m.Label, len(m.windows))
 	}
-	if alwaysRefreshes && (e.call.graph.HasRange(m.Model) || !m.firstRun) {
+	if alwaysRefreshes && !m.refresh.aside && (e.call.graph.HasRange(m.Model) || !m.firstRun) {
 		return fmt.Errorf("%s has full_refresh: true, so dbt would drop every partition outside the range; remove that, or run it with --full-refresh and no range", m.Label)
 	}
 	return nil

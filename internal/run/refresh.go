@@ -115,7 +115,7 @@ func (m *modelRun) refuseRefresh() error {
 		return nil
 	}
 	return fmt.Errorf("%s needs dbt (%s), which cannot build it beside the old table, so nothing was changed; "+
-		"run it with a range instead, or drop its table and run it again", m.Label, m.dbt.reason())
+		"exclude it, and rerun its range, or drop its table and run it again, or use dbt's own --full-refresh", m.Label, m.dbt.reason())
 }
 
 // began is when the refresh that a call takes part in was first planned.

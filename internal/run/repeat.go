@@ -8,9 +8,9 @@ import (
 	"github.com/dbtpart/dbtpart/internal/partition"
 )
 
-// isUpcoming reports whether the run is going to build a partition that is later than the one under way.
-func (m *modelRun) isUpcoming(window partition.Window) bool {
-	return holds(m.windows, window) || holds(m.soFar().toRepeat, window)
+// isUpcoming reports whether the run is going to build a partition after this step.
+func (s step) isUpcoming(window partition.Window) bool {
+	return (!window.Start.Before(s.reached) && holds(s.model.windows, window)) || holds(s.model.soFar().toRepeat, window)
 }
 
 func holds(ascending []partition.Window, window partition.Window) bool {
@@ -37,13 +37,27 @@ func (b *build) laterWrites(ctx context.Context) ([]partition.Window, error) {
 	return slices.Clip(m.later.written[first:]), m.later.err
 }
 
-// repeatOverwritten builds again the later partitions whose rows the run has replaced, up to its next step.
+// earlierWrites returns the rows that the ledger has for each partition before the step.
+func (b *build) earlierWrites(ctx context.Context) (map[int64]int64, error) {
+	history, err := b.call.historyOf(ctx, b.model.target, partition.Window{Start: partition.AllTime.Start, End: b.step.Window.Start})
+	if err != nil {
+		return nil, err
+	}
+	rows := map[int64]int64{}
+	for _, record := range history.InOrder(func(r *ledger.Record) bool { return r.Written != nil }) {
+		rows[record.Window.Start.Unix()] = record.Written.Rows
+	}
+	return rows, nil
+}
+
+// repeatOverwritten builds again the partitions that share keys with what the run has written, up to its next step.
 // The ledger has owed them since that commit, so whatever is not reached here is left to a retry.
 func (s step) repeatOverwritten(ctx context.Context, turn Turn) {
 	<-turn.Come
 	m, c := s.model, s.execution.call
 	until := partition.AllTime.End
-	if next, _ := slices.BinarySearchFunc(m.windows, partition.Window{Start: s.Window.End}, byStart); next < len(m.windows) {
+	next, _ := slices.BinarySearchFunc(m.windows, partition.Window{Start: s.Window.End}, byStart)
+	if next < len(m.windows) {
 		until = m.windows[next].Start
 	}
 	for ctx.Err() == nil {
@@ -53,10 +67,11 @@ func (s step) repeatOverwritten(ctx context.Context, turn Turn) {
 		}
 		window := done.toRepeat[0]
 		m.update(func(p *progress) { p.toRepeat = p.toRepeat[1:] })
-		again := step{Step: &partition.Step{Model: s.Model, Window: window, Name: m.Partitioned.Calendar.Name(window.Start)}, execution: s.execution, model: m, isRepeat: true}
+		again := s
+		again.Step, again.isRepeat = &partition.Step{Model: s.Model, Window: window, Name: m.Partitioned.Calendar.Name(window.Start)}, true
 		c.journal.add(Event{
 			Kind: PlanEvent, Model: m.Label, Start: window.Start, End: window.End, Partitions: 1,
-			Message: "it runs again, since it shares keys with an earlier partition that was just written",
+			Message: "it runs again, since it shares keys with a partition that was just written",
 		})
 		again.build(ctx, Turn{Failed: -1, Come: anyTime})
 	}

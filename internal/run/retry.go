@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,11 +24,11 @@ func Retry(ctx context.Context, opened *project.Project, options Options) (*Summ
 	total := &Summary{}
 	for _, replay := range replays {
 		replayed, own := opened, options
-		if replay.Vars != opened.Rewriter.OtherVars() && opened.UserVars == nil {
+		if replay.Vars != "" && opened.UserVars == nil {
 			if strings.Contains(replay.Vars, manifest.Masked) {
 				return total, errors.New("the vars of the run to retry held a secret, which the ledger does not keep; give them again with --vars")
 			}
-			if replayed, err = opened.Reopen(func(o *project.Options) { o.Vars = cmp.Or(replay.Vars, "{}") }); err != nil {
+			if replayed, err = opened.Reopen(func(o *project.Options) { o.Vars = replay.Vars }); err != nil {
 				return total, err
 			}
 		}

@@ -30,7 +30,7 @@ func TestRetryRunsALaterPartitionAgainWhereItMustWin(t *testing.T) {
 	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
 		// The second hour also gives a row of the third, which the third replaces.
 		const strays = hourOfRows + " union all select -id, ts, _partition_hourly + interval '1 hour', worth from (" + hourOfRows + ") own where id = 4"
-		p := newProject(t, db, latest(""), hourly("stray", strays), hourly("plain", hourOfRows))
+		p := newProject(t, db, latest(""), hourly("stray", strays, declares(`"column": "_partition_hourly", "writes": {"after": 1}`)), hourly("plain", hourOfRows))
 		p.setWorth("0", 1)
 		p.call(Run, hours(0, 3))
 		p.setWorth("1", 1)
@@ -53,7 +53,8 @@ func TestRetryRebuildsWhatMayHaveReadTheGap(t *testing.T) {
 		p.setWorth("0", 1)
 		p.call(Run, hours(0, 4))
 		p.setWorth("1", 1)
-		p.call(Retry, noRange()).succeeds().steps("parent", "done").steps("declared", "done").steps("adds", "done").steps("reader", "done done done")
+		p.call(Retry, noRange()).succeeds().steps("parent", "done").steps("declared", "done").steps("adds", "done done done").steps("reader", "done done done")
+		p.holds("adds", "0|4 1|4 2|4 3|4")
 		p.has("select seen from mart.reader order by _partition_hourly", "4 8 8 8")
 	})
 }
@@ -105,8 +106,8 @@ func TestAVersion1LedgerIsReadWhole(t *testing.T) {
 func TestARefusedRerunLeavesNothingOwed(t *testing.T) {
 	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
 		p := newProject(t, db, hourly("m", hourOfRows, appends))
+		db.MustExec("create schema mart; create table mart.m as select id, ts, date_trunc('hour', ts) as _partition_hourly, 7 as worth from raw.events where id < 4")
 		at := func(hour int) Options { return noRange().but(func(o *Options) { o.Range.Now = hourAt(hour) }) }
-		p.call(Run, at(1)).succeeds()
 		p.call(Run, at(1)).steps("m", "failed").says("would add them again")
 		p.call(Retry, noRange()).succeeds().steps("m", "")
 		p.call(Run, at(2)).succeeds().steps("m", "done")

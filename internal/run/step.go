@@ -20,11 +20,13 @@ type step struct {
 	waits     Waits
 	// isRepeat is set for a step that is not in the plan, since a write has only just made it necessary.
 	isRepeat bool
+	// reached is where the model's planned steps have got to.
+	reached time.Time
 }
 
 func (e *execution) step(index int) step {
 	planned := &e.plan.Steps[index]
-	return step{Step: planned, execution: e, model: e.models[planned.Model]}
+	return step{Step: planned, execution: e, model: e.models[planned.Model], reached: planned.Window.End}
 }
 
 func (s step) event() Event {

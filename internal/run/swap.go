@@ -113,7 +113,8 @@ func (s step) losesHistory(ctx context.Context, swap render.Swap) (bool, error) 
 	var found [2]conn.Value
 	for i, relation := range []warehouse.Relation{swap.Target, swap.Aside} {
 		query := "select count(*) as table_rows from " + c.pool.Spec.SQL(relation)
-		if column := columns[i]; timed {
+		if timed {
+			column := columns[i]
 			query = "select " + column.Printed("min("+column.SQL()+")") + " as oldest from " + c.pool.Spec.SQL(relation) + " where " + column.SQL() + " is not null"
 		}
 		if err := c.pool.Query(ctx, func(row conn.Row) { found[i] = row.At(0) }, query); err != nil {

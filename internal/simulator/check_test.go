@@ -24,9 +24,9 @@ type observed struct {
 // check holds a call to the rule, and brings the reference up to date.
 func (s *simulation) check(o *outcome) error {
 	s.log = append(s.log, o.describe(s.design))
-	s.tally.calls.Add(1)
-	if o.refused() {
-		s.tally.refused.Add(1)
+	s.tally.all.add(o.refused())
+	if s.fault == sound {
+		s.tally.sound.add(o.refused())
 	}
 	s.troubled = !o.succeeded() || (s.troubled && o.Command != retry)
 	seen, err := s.observe(o)
@@ -203,7 +203,8 @@ func (s *simulation) checkChoice(o *outcome) error {
 		asked := !start.Before(o.Start) && start.Before(o.End)
 		ran := slices.ContainsFunc(events, func(e run.Event) bool { return !start.Before(e.Start) && start.Before(e.End) })
 		rows := s.rowsOf(s.events, part, true)
-		shares := s.sharesKeys() && s.shareAKey(rows, touched)
+		mayInherit := s.deleted && start.Before(o.Start) // a key that has left a later partition
+		shares := s.sharesKeys() && (mayInherit || s.shareAKey(rows, touched))
 		switch {
 		case asked && !ran:
 			return fmt.Errorf("a partition of the range was left out: %d", part)

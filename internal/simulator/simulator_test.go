@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/guard"
 	"github.com/dbtpart/dbtpart/internal/runtest"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 )
@@ -45,7 +46,22 @@ func TestMain(m *testing.M) {
 }
 
 // tally counts over all seeds.
-type tally struct{ calls, refused atomic.Int64 }
+type tally struct{ all, sound share }
+
+// share counts calls, and those of them in which something was refused.
+type share struct{ calls, refused atomic.Int64 }
+
+func (s *share) add(refused bool) {
+	s.calls.Add(1)
+	if refused {
+		s.refused.Add(1)
+	}
+}
+
+func (s *share) String() string {
+	calls, refused := s.calls.Load(), s.refused.Load()
+	return fmt.Sprintf("%d of %d (%.1f%%)", refused, calls, 100*float64(refused)/float64(max(calls, 1)))
+}
 
 // simulation is one seed while it runs.
 type simulation struct {
@@ -151,11 +167,29 @@ func TestSeeds(t *testing.T) {
 				workers.Go(func() { t.Run("worker", work) })
 			}
 			workers.Wait()
-			if calls := counts.calls.Load(); calls > 0 {
-				refused := counts.refused.Load()
-				t.Logf("%d seeds, %.2f s each; %d of %d calls were refused (%.1f%%)",
-					*seedCount, time.Since(started).Seconds()/float64(*seedCount), refused, calls, 100*float64(refused)/float64(calls))
-			}
+			t.Logf("%d seeds, %.2f s each; refused calls: %s, and %s of those on a sound model",
+				*seedCount, time.Since(started).Seconds()/float64(*seedCount), &counts.all, &counts.sound)
 		})
 	}
 }
+
+// Each rule must be what keeps some seed right, or the simulator does not test it.
+func TestEachRuleIsNeeded(t *testing.T) {
+	const patience = 400
+	for _, rule := range guard.Rules() {
+		t.Run(string(rule), func(t *testing.T) {
+			t.Parallel()
+			project := runtest.New(t, testdb.DuckDB(t))
+			for seed := firstToNeed[rule]; seed < firstToNeed[rule]+patience; seed++ {
+				if err := runSeed(t.Context(), project, seed, string(rule), &tally{}); err != nil {
+					t.Log(strings.SplitN(err.Error(), "\n", 2)[0])
+					return
+				}
+			}
+			t.Errorf("%d seeds passed without it", patience)
+		})
+	}
+}
+
+// firstToNeed says where to start looking, which only saves time.
+var firstToNeed = map[guard.Rule]uint64{}

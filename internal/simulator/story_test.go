@@ -64,6 +64,10 @@ func (s *simulation) moves() []func() error {
 	if !s.troubled && (s.hasTimeColumn() || (s.hasUsableKey() && !s.sharesKeys() && s.trimmedBelow == 0)) {
 		moves = append(moves, s.dropLedger)
 	}
+	// A key that leaves one partition falls back on an earlier one's row.
+	if s.key == customerKey && s.hasTimeColumn() && !s.ledgerDropped && !s.troubled && len(s.events) > 1 {
+		return append(moves, s.deleteEvent, s.deleteEvent, s.deleteEvent)
+	}
 	if s.sharesKeys() || s.trimmedBelow > 0 || len(s.events) < 2 {
 		return moves
 	}

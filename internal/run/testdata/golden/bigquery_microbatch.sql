@@ -7,7 +7,7 @@ insert into `analytics`.`shop`.dbtpart_ledger (format_version, model, state, gra
 -- next call
 select format_version, model, state, grain, format_datetime('%F %H:%M:%E6S', window_start) as window_start, format_datetime('%F %H:%M:%E6S', window_end) as window_end, row_count, sql_hash, format_datetime('%F %H:%M:%E6S', started_at) as started_at, format_datetime('%F %H:%M:%E6S', finished_at) as finished_at, tests, run_id, detail, strayed from `analytics`.`shop`.dbtpart_ledger where model in ('enriched_transactions') and state in ('leased', 'released') and window_end > cast('NOW' as datetime)
 -- next call
-select format_version, model, state, grain, format_datetime('%F %H:%M:%E6S', window_start) as window_start, format_datetime('%F %H:%M:%E6S', window_end) as window_end, row_count, sql_hash, format_datetime('%F %H:%M:%E6S', started_at) as started_at, format_datetime('%F %H:%M:%E6S', finished_at) as finished_at, tests, run_id, detail, strayed from `analytics`.`shop`.dbtpart_ledger where state not in ('leased', 'released') and ((model in ('enriched_transactions') and (state = 'created' or strayed or (window_end > cast('2022-12-16 00:00:00' as datetime) and window_start < cast('2022-12-18 00:00:00' as datetime)))))
+select format_version, model, state, grain, format_datetime('%F %H:%M:%E6S', window_start) as window_start, format_datetime('%F %H:%M:%E6S', window_end) as window_end, row_count, sql_hash, format_datetime('%F %H:%M:%E6S', started_at) as started_at, format_datetime('%F %H:%M:%E6S', finished_at) as finished_at, tests, run_id, detail, strayed from `analytics`.`shop`.dbtpart_ledger where state not in ('leased', 'released') and ((model in ('enriched_transactions') and (state = 'created' or strayed or (window_end > cast('2022-12-15 00:00:00' as datetime) and window_start < cast('2022-12-18 00:00:00' as datetime)))))
 -- next call
 insert into `analytics`.`shop`.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'enriched_transactions', 'planned', 'day', cast('2022-12-16 00:00:00' as datetime), cast('2022-12-18 00:00:00' as datetime), null, null, cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', '{"tests":true,"now":"2025-06-01T00:00:00Z"}', false)
@@ -31,7 +31,7 @@ left join items on items.item_id = transactions.item_id
 )
 -- next call
 select count(*) as row_count, count(case when cast(sold_on as timestamp) >= '2022-12-16 00:00:00+00:00'
-  and cast(sold_on as timestamp) < '2022-12-17 00:00:00+00:00' then 1 end) as inside_count from `analytics`.`shop`.`enriched_transactions`
+  and cast(sold_on as timestamp) < '2022-12-17 00:00:00+00:00' then 1 end) as inside_count, count(case when 1 = 0 then 1 end) as null_key_count, format_datetime('%F %H:%M:%E6S', cast(min(`sold_on`) as datetime)) as first_time, format_datetime('%F %H:%M:%E6S', cast(max(`sold_on`) as datetime)) as last_time from `analytics`.`shop`.`enriched_transactions`
 -- next call
 insert into `analytics`.`shop`.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'enriched_transactions', 'created', 'day', cast('2022-12-16 00:00:00' as datetime), cast('2022-12-17 00:00:00' as datetime), null, null, cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', null, false),
@@ -147,7 +147,9 @@ left join items on items.item_id = transactions.item_id
 )
 -- next call
 select count(*) as row_count, count(case when cast(sold_on as timestamp) >= '2022-12-17 00:00:00+00:00'
-  and cast(sold_on as timestamp) < '2022-12-18 00:00:00+00:00' then 1 end) as inside_count, count(case when 1 = 0 then 1 end) as null_key_count from `analytics`.`shop`.`dbtpart_enriched_transactions_20221217_5c80ff5fcec10e37`
+  and cast(sold_on as timestamp) < '2022-12-18 00:00:00+00:00' then 1 end) as inside_count, count(case when ((date(sold_on)) is null) then 1 end) as null_key_count, format_datetime('%F %H:%M:%E6S', cast(min(`sold_on`) as datetime)) as first_time, format_datetime('%F %H:%M:%E6S', cast(max(`sold_on`) as datetime)) as last_time, min(cast(date(sold_on) as string)) as first_key_0, max(cast(date(sold_on) as string)) as last_key_0 from `analytics`.`shop`.`dbtpart_enriched_transactions_20221217_5c80ff5fcec10e37`
+-- next call
+select format_datetime('%F %H:%M:%E6S', cast(bucket_day as datetime)) as bucket_start, hour_bits from (select cast(bucket as date) as bucket_day, cast(sum(power(2, cast(extract(hour from bucket) as int64))) as int64) as hour_bits from (select datetime_trunc(cast(`sold_on` as datetime), hour) as bucket, count(*) as n from `analytics`.`shop`.`enriched_transactions` where ((`sold_on` >= cast('2022-12-16' as date) and `sold_on` < cast('2026-06-01' as date))) group by 1) counted group by 1) by_day
 -- next call
 declare dbtpart_partitions array<date>;
 

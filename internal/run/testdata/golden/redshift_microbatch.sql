@@ -7,7 +7,7 @@ insert into "analytics"."shop".dbtpart_ledger (format_version, model, state, gra
 -- next call
 select format_version, model, state, grain, to_char(window_start, 'YYYY-MM-DD HH24:MI:SS.US') as window_start, to_char(window_end, 'YYYY-MM-DD HH24:MI:SS.US') as window_end, row_count, sql_hash, to_char(started_at, 'YYYY-MM-DD HH24:MI:SS.US') as started_at, to_char(finished_at, 'YYYY-MM-DD HH24:MI:SS.US') as finished_at, tests, run_id, detail, strayed from "analytics"."shop".dbtpart_ledger where model in ('enriched_transactions') and state in ('leased', 'released') and window_end > cast('NOW' as timestamp)
 -- next call
-select format_version, model, state, grain, to_char(window_start, 'YYYY-MM-DD HH24:MI:SS.US') as window_start, to_char(window_end, 'YYYY-MM-DD HH24:MI:SS.US') as window_end, row_count, sql_hash, to_char(started_at, 'YYYY-MM-DD HH24:MI:SS.US') as started_at, to_char(finished_at, 'YYYY-MM-DD HH24:MI:SS.US') as finished_at, tests, run_id, detail, strayed from "analytics"."shop".dbtpart_ledger where state not in ('leased', 'released') and ((model in ('enriched_transactions') and (state = 'created' or strayed or (window_end > cast('2022-12-16 00:00:00' as timestamp) and window_start < cast('2022-12-18 00:00:00' as timestamp)))))
+select format_version, model, state, grain, to_char(window_start, 'YYYY-MM-DD HH24:MI:SS.US') as window_start, to_char(window_end, 'YYYY-MM-DD HH24:MI:SS.US') as window_end, row_count, sql_hash, to_char(started_at, 'YYYY-MM-DD HH24:MI:SS.US') as started_at, to_char(finished_at, 'YYYY-MM-DD HH24:MI:SS.US') as finished_at, tests, run_id, detail, strayed from "analytics"."shop".dbtpart_ledger where state not in ('leased', 'released') and ((model in ('enriched_transactions') and (state = 'created' or strayed or (window_end > cast('2022-12-15 00:00:00' as timestamp) and window_start < cast('2022-12-18 00:00:00' as timestamp)))))
 -- next call
 insert into "analytics"."shop".dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'enriched_transactions', 'planned', 'day', cast('2022-12-16 00:00:00' as timestamp), cast('2022-12-18 00:00:00' as timestamp), null, null, cast('NOW' as timestamp), cast('NOW' as timestamp), null, 'RUN', '{"tests":true,"now":"2025-06-01T00:00:00Z"}', false)
@@ -30,8 +30,10 @@ from transactions
 left join items on items.item_id = transactions.item_id
 )
 -- next call
+select attname, format_type(atttypid, atttypmod) as column_type from pg_catalog.pg_attribute where attrelid = '"analytics"."shop"."enriched_transactions"'::regclass and attnum > 0 and not attisdropped order by attnum
+-- next call
 select count(*) as row_count, count(case when sold_on >= timestamp '2022-12-16 00:00:00+00:00'
-  and sold_on < timestamp '2022-12-17 00:00:00+00:00' then 1 end) as inside_count from "analytics"."shop"."enriched_transactions"
+  and sold_on < timestamp '2022-12-17 00:00:00+00:00' then 1 end) as inside_count, count(case when 1 = 0 then 1 end) as null_key_count from "analytics"."shop"."enriched_transactions"
 -- next call
 select
   count(*) as failures,
@@ -135,8 +137,10 @@ from transactions
 left join items on items.item_id = transactions.item_id
 )
 -- next call
+select attname, format_type(atttypid, atttypmod) as column_type from pg_catalog.pg_attribute where attrelid = 'dbtpart_enriched_transactions_20221217_51084c203f985f6b'::regclass and attnum > 0 and not attisdropped order by attnum
+-- next call
 select count(*) as row_count, count(case when sold_on >= timestamp '2022-12-17 00:00:00+00:00'
-  and sold_on < timestamp '2022-12-18 00:00:00+00:00' then 1 end) as inside_count, count(case when 1 = 0 then 1 end) as null_key_count from dbtpart_enriched_transactions_20221217_51084c203f985f6b
+  and sold_on < timestamp '2022-12-18 00:00:00+00:00' then 1 end) as inside_count, count(case when 1 = 0 then 1 end) as null_key_count, to_char(cast(min("sold_on") as timestamp), 'YYYY-MM-DD HH24:MI:SS.US') as first_time, to_char(cast(max("sold_on") as timestamp), 'YYYY-MM-DD HH24:MI:SS.US') as last_time from dbtpart_enriched_transactions_20221217_51084c203f985f6b
 -- next call
 delete from "analytics"."shop"."enriched_transactions"
 where sold_on >= timestamp '2022-12-17 00:00:00+00:00'

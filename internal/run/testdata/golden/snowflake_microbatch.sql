@@ -7,7 +7,7 @@ insert into analytics.shop.dbtpart_ledger (format_version, model, state, grain, 
 -- next call
 select format_version, model, state, grain, to_char(window_start, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_start, to_char(window_end, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_end, row_count, sql_hash, to_char(started_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as started_at, to_char(finished_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as finished_at, tests, run_id, detail, strayed from analytics.shop.dbtpart_ledger where model in ('enriched_transactions') and state in ('leased', 'released') and window_end > cast('NOW' as timestamp_ntz)
 -- next call
-select format_version, model, state, grain, to_char(window_start, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_start, to_char(window_end, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_end, row_count, sql_hash, to_char(started_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as started_at, to_char(finished_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as finished_at, tests, run_id, detail, strayed from analytics.shop.dbtpart_ledger where state not in ('leased', 'released') and ((model in ('enriched_transactions') and (state = 'created' or strayed or (window_end > cast('2022-12-16 00:00:00' as timestamp_ntz) and window_start < cast('2022-12-18 00:00:00' as timestamp_ntz)))))
+select format_version, model, state, grain, to_char(window_start, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_start, to_char(window_end, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_end, row_count, sql_hash, to_char(started_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as started_at, to_char(finished_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as finished_at, tests, run_id, detail, strayed from analytics.shop.dbtpart_ledger where state not in ('leased', 'released') and ((model in ('enriched_transactions') and (state = 'created' or strayed or (window_end > cast('2022-12-15 00:00:00' as timestamp_ntz) and window_start < cast('2022-12-18 00:00:00' as timestamp_ntz)))))
 -- next call
 insert into analytics.shop.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'enriched_transactions', 'planned', 'day', cast('2022-12-16 00:00:00' as timestamp_ntz), cast('2022-12-18 00:00:00' as timestamp_ntz), null, null, cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), null, 'RUN', '{"tests":true,"now":"2025-06-01T00:00:00Z"}', false)
@@ -41,8 +41,10 @@ order by sold_on
 -- next call
 alter table analytics.shop.enriched_transactions cluster by (sold_on)
 -- next call
+describe table analytics.shop.enriched_transactions
+-- next call
 select count(*) as row_count, count(case when sold_on >= to_timestamp_tz('2022-12-16 00:00:00+00:00')
-  and sold_on < to_timestamp_tz('2022-12-17 00:00:00+00:00') then 1 end) as inside_count from analytics.shop.enriched_transactions
+  and sold_on < to_timestamp_tz('2022-12-17 00:00:00+00:00') then 1 end) as inside_count, count(case when 1 = 0 then 1 end) as null_key_count from analytics.shop.enriched_transactions
 -- next call
 insert into analytics.shop.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'enriched_transactions', 'created', 'day', cast('2022-12-16 00:00:00' as timestamp_ntz), cast('2022-12-17 00:00:00' as timestamp_ntz), null, null, cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), null, 'RUN', null, false),
@@ -145,8 +147,10 @@ from transactions
 left join items on items.item_id = transactions.item_id
 )
 -- next call
+describe table analytics.shop.dbtpart_enriched_transactions_20221217_675f1b5d9e00403c
+-- next call
 select count(*) as row_count, count(case when sold_on >= to_timestamp_tz('2022-12-17 00:00:00+00:00')
-  and sold_on < to_timestamp_tz('2022-12-18 00:00:00+00:00') then 1 end) as inside_count, count(case when 1 = 0 then 1 end) as null_key_count from analytics.shop.dbtpart_enriched_transactions_20221217_675f1b5d9e00403c
+  and sold_on < to_timestamp_tz('2022-12-18 00:00:00+00:00') then 1 end) as inside_count, count(case when 1 = 0 then 1 end) as null_key_count, to_char(cast(min("SOLD_ON") as timestamp_ntz), 'YYYY-MM-DD HH24:MI:SS.FF6') as first_time, to_char(cast(max("SOLD_ON") as timestamp_ntz), 'YYYY-MM-DD HH24:MI:SS.FF6') as last_time from analytics.shop.dbtpart_enriched_transactions_20221217_675f1b5d9e00403c
 -- next call
 begin transaction
 -- next call

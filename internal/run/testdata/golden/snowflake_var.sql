@@ -7,7 +7,7 @@ insert into analytics.ads.dbtpart_ledger (format_version, model, state, grain, w
 -- next call
 select format_version, model, state, grain, to_char(window_start, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_start, to_char(window_end, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_end, row_count, sql_hash, to_char(started_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as started_at, to_char(finished_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as finished_at, tests, run_id, detail, strayed from analytics.ads.dbtpart_ledger where model in ('fct_impressions') and state in ('leased', 'released') and window_end > cast('NOW' as timestamp_ntz)
 -- next call
-select format_version, model, state, grain, to_char(window_start, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_start, to_char(window_end, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_end, row_count, sql_hash, to_char(started_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as started_at, to_char(finished_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as finished_at, tests, run_id, detail, strayed from analytics.ads.dbtpart_ledger where state not in ('leased', 'released') and ((model in ('fct_impressions') and (state = 'created' or strayed or (window_end > cast('2022-12-16 10:00:00' as timestamp_ntz) and window_start < cast('2022-12-16 12:00:00' as timestamp_ntz)))))
+select format_version, model, state, grain, to_char(window_start, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_start, to_char(window_end, 'YYYY-MM-DD HH24:MI:SS.FF6') as window_end, row_count, sql_hash, to_char(started_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as started_at, to_char(finished_at, 'YYYY-MM-DD HH24:MI:SS.FF6') as finished_at, tests, run_id, detail, strayed from analytics.ads.dbtpart_ledger where state not in ('leased', 'released') and ((model in ('fct_impressions') and (state = 'created' or strayed or (window_end > cast('2022-12-16 09:00:00' as timestamp_ntz) and window_start < cast('2022-12-16 12:00:00' as timestamp_ntz)))))
 -- next call
 insert into analytics.ads.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'fct_impressions', 'planned', 'hour', cast('2022-12-16 10:00:00' as timestamp_ntz), cast('2022-12-16 12:00:00' as timestamp_ntz), null, null, cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), null, 'RUN', '{"tests":true,"now":"2025-06-01T00:00:00Z"}', false)
@@ -35,7 +35,9 @@ from analytics.raw.impression_log
 where _partition_hourly = try_cast('2022-12-16T10:00' as timestamp)
 )
 -- next call
-select count(*) as row_count, count(case when 1 = 1 then 1 end) as inside_count from analytics.ads.fct_impressions
+describe table analytics.ads.fct_impressions
+-- next call
+select count(*) as row_count, count(case when 1 = 1 then 1 end) as inside_count, count(case when ((_partition_hourly) is null) then 1 end) as null_key_count, min(cast(_partition_hourly as text)) as first_key_0, max(cast(_partition_hourly as text)) as last_key_0 from analytics.ads.fct_impressions
 -- next call
 insert into analytics.ads.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'fct_impressions', 'created', 'hour', cast('2022-12-16 10:00:00' as timestamp_ntz), cast('2022-12-16 11:00:00' as timestamp_ntz), null, null, cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), null, 'RUN', null, false),
@@ -110,7 +112,11 @@ from analytics.raw.impression_log
 where _partition_hourly = try_cast('2022-12-16T11:00' as timestamp)
 )
 -- next call
-select count(*) as row_count, count(case when "_PARTITION_HOURLY" >= cast('2022-12-16 11:00:00' as timestamp_ntz) and "_PARTITION_HOURLY" < cast('2022-12-16 12:00:00' as timestamp_ntz) then 1 end) as inside_count, count(case when (_partition_hourly is null) then 1 end) as null_key_count from analytics.ads.dbtpart_fct_impressions_20221216t11_3c931faeb4309f50
+describe table analytics.ads.dbtpart_fct_impressions_20221216t11_3c931faeb4309f50
+-- next call
+select count(*) as row_count, count(case when "_PARTITION_HOURLY" >= cast('2022-12-16 11:00:00' as timestamp_ntz) and "_PARTITION_HOURLY" < cast('2022-12-16 12:00:00' as timestamp_ntz) then 1 end) as inside_count, count(case when ((_partition_hourly) is null) then 1 end) as null_key_count, to_char(cast(min("_PARTITION_HOURLY") as timestamp_ntz), 'YYYY-MM-DD HH24:MI:SS.FF6') as first_time, to_char(cast(max("_PARTITION_HOURLY") as timestamp_ntz), 'YYYY-MM-DD HH24:MI:SS.FF6') as last_time from analytics.ads.dbtpart_fct_impressions_20221216t11_3c931faeb4309f50
+-- next call
+select to_char(cast(bucket_day as timestamp_ntz), 'YYYY-MM-DD HH24:MI:SS.FF6') as bucket_start, hour_bits from (select cast(bucket as date) as bucket_day, cast(sum(power(2, cast(extract(hour from bucket) as bigint))) as bigint) as hour_bits from (select date_trunc('hour', cast("_PARTITION_HOURLY" as timestamp_ntz)) as bucket, count(*) as n from analytics.ads.fct_impressions where (("_PARTITION_HOURLY" >= cast('2022-12-16 10:00:00' as timestamp_ntz) and "_PARTITION_HOURLY" < cast('2026-06-01 00:00:00' as timestamp_ntz))) group by 1) counted group by 1) by_day
 -- next call
 begin transaction
 -- next call
