@@ -67,7 +67,7 @@ func executionFlags(own ...cli.Flag) []cli.Flag {
 func writeFlags(own ...cli.Flag) []cli.Flag {
 	return executionFlags(append(own,
 		toggle("dry-run", "print what would run, and write nothing"),
-		choice("on-empty", "when a partition that has rows comes out empty, `DO` clear or keep; by default it fails", string(guard.ClearWhenEmpty), string(guard.KeepWhenEmpty)),
+		choice("on-empty", "when a partition that has rows comes out empty, or its input was trimmed, `DO` clear or keep; by default it fails", string(guard.ClearWhenEmpty), string(guard.KeepWhenEmpty)),
 		&cli.IntFlag{Name: "batch", Category: executionCategory, Usage: "cover `N` partitions in one query, for models that are batchable",
 			Value: 1, Action: atLeastOne("batch", 100_000)},
 	)...)
@@ -75,7 +75,7 @@ func writeFlags(own ...cli.Flag) []cli.Flag {
 
 func runFlags() []cli.Flag {
 	return rangeFlags(writeFlags(
-		&cli.BoolFlag{Name: "full-refresh", Aliases: []string{"f"}, Category: executionCategory, DisableDefaultText: true, Usage: "rebuild each table from its begin"},
+		&cli.BoolFlag{Name: "full-refresh", Aliases: []string{"f"}, Category: executionCategory, DisableDefaultText: true, Usage: "rebuild each table from its begin, beside the old one"},
 		&cli.BoolFlag{Name: "missing", Category: timeCategory, DisableDefaultText: true, Usage: "take the partitions that are missing, failed or left open"},
 		&cli.BoolFlag{Name: "stale", Category: timeCategory, DisableDefaultText: true, Usage: "take those that are older than their inputs"},
 		&cli.BoolFlag{Name: "changed", Category: timeCategory, DisableDefaultText: true, Usage: "take those that earlier logic built"},

@@ -192,4 +192,5 @@ func TestEachRuleIsNeeded(t *testing.T) {
 }
 
 // firstToNeed says where to start looking, which only saves time.
-var firstToNeed = map[guard.Rule]uint64{}
+var firstToNeed = map[guard.Rule]uint64{"text times": 55, "empty result": 58, "bounds": 43, "rivals": 34, "trimmed inputs": 478, "order": 14,
+	"earlier versions": 14, "rows left behind": 14, "altered values": 12}
