@@ -32,6 +32,14 @@ func (r *Rewriter) refuseMovingNames(node *manifest.Node) error {
 	return nil
 }
 
+// Renamed says why dbt would now write a model to another table than the manifest's, in every partition, or returns "".
+func (r *Rewriter) Renamed(node *manifest.Node) string {
+	if reason := r.whyNameMoves(node); strings.HasSuffix(reason, differsNow) {
+		return reason
+	}
+	return ""
+}
+
 // inputsOf lists a node and what its SQL names, also through ephemeral parents.
 func inputsOf(node *manifest.Node) []*manifest.Node {
 	inputs, seen := []*manifest.Node{node}, manifest.Selection{}

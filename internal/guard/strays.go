@@ -21,7 +21,7 @@ func (j *judge) bounds() *Refusal {
 		return refuse(fmt.Sprintf("%d of its %d rows have a %s that is null or outside what meta.dbtpart.writes allows", staged.Undeclared, staged.Rows, j.Column.Name),
 			"compare the window's end with <, and check the session's time zone; or widen writes")
 	}
-	if j.Effect() == warehouse.ReplacesListed && j.Column.IsTime() && staged.Outside == 0 && j.meter.Stored().Replaced.Outside > 0 {
+	if j.Effect() == warehouse.ReplacesListed && !j.Creates && j.Column.IsTime() && staged.Outside == 0 && j.meter.Stored().Replaced.Outside > 0 {
 		return refuse(fmt.Sprintf("it would delete %d rows of other partitions, and has none for them", j.meter.Stored().Replaced.Outside),
 			"make the config that lists what it replaces name this partition alone")
 	}

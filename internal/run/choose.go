@@ -106,7 +106,7 @@ func (o Options) detectors() (detectors []state.Detector) {
 		return []state.Detector{state.Gaps, state.Unreached}
 	}
 	if o.Missing {
-		detectors = append(detectors, state.Gaps)
+		detectors = append(detectors, state.Gaps, state.Unreached) // which may be a repeat that a crash left owed
 	}
 	if o.Stale {
 		detectors = append(detectors, state.ChangedInputs)

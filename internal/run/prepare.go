@@ -164,6 +164,12 @@ func (e *execution) prepareModel(ctx context.Context, m *modelRun) error {
 }
 
 func (e *execution) refuseModel(m *modelRun) error {
+	// The guards and the ledger would look at another table than dbt writes to.
+	if m.dbt.all != "" {
+		if reason := e.call.project.Rewriter.Renamed(m.Node); reason != "" {
+			return errors.New(reason + "; nothing was changed")
+		}
+	}
 	alwaysRefreshes := m.Partitioned.Microbatch && m.config["full_refresh"] == true
 	if len(m.windows) > 1 && e.call.pool.Spec.ReplacesTable(m.config) && !alwaysRefreshes {
 		return fmt.Errorf("%s: each of its %d partitions would replace the whole table and drop the others, so nothing was changed; "+

@@ -73,14 +73,16 @@ func TestATableThatReadsThePartitionIsRebuiltOnlyIfSelected(t *testing.T) {
 
 func TestAWriteDoesNotInheritTheVarsOfDbtsLastCall(t *testing.T) {
 	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
-		p := newLiveProject(t, db, nil, hourly("m", hourOfRows+" and id < {{ var('below', 99) }}"))
+		p := newLiveProject(t, db, nil, hourly("m", hourOfRows+" and id < {{ var('below', 99) }}"),
+			hourly("renamed", "{{ config(alias='below_' ~ var('below', 99)) }}"+hourOfRows))
 		db.Release()
 		command := exec.CommandContext(t.Context(), "dbt", "compile", "--vars", "{below: 1, target_partition: '2024-01-01T00:00'}")
 		command.Dir = p.Dir
 		if output, err := command.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
-		p.run(hours(0, 1))
+		p.call(Run, hours(0, 1)).says("the alias of renamed", "dbt parse", unchanged)
+		p.run(hours(0, 1), "m")
 		p.holds("m", "0|4")
 	})
 }

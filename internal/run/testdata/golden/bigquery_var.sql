@@ -30,9 +30,6 @@ where _partition_hourly = safe_cast('2022-12-16T10:00:00' as timestamp)
 -- next call
 select count(*) as row_count, count(case when `_partition_hourly` >= cast('2022-12-16 10:00:00+00:00' as timestamp) and `_partition_hourly` < cast('2022-12-16 11:00:00+00:00' as timestamp) then 1 end) as inside_count, count(case when 1 = 0 then 1 end) as null_key_count, format_datetime('%F %H:%M:%E6S', cast(datetime(min(`_partition_hourly`), 'UTC') as datetime)) as first_time, format_datetime('%F %H:%M:%E6S', cast(datetime(max(`_partition_hourly`), 'UTC') as datetime)) as last_time from `analytics`.`ads`.`fct_impressions`
 -- next call
-select 'window' as fact, bucket_start, n from (select format_datetime('%F %H:%M:%E6S', bucket) as bucket_start, n from (select datetime_trunc(cast(datetime(`_partition_hourly`, 'UTC') as datetime), hour) as bucket, count(*) as n from (select * from `analytics`.`ads`.`fct_impressions` where (`_partition_hourly` >= cast('2022-12-16 10:00:00+00:00' as timestamp) and `_partition_hourly` < cast('2022-12-16 11:00:00+00:00' as timestamp)
-)) stored_rows group by 1) counted) window_counts
--- next call
 insert into `analytics`.`ads`.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'fct_impressions', 'created', 'hour', cast('2022-12-16 10:00:00' as datetime), cast('2022-12-16 11:00:00' as datetime), null, null, cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', null, false),
 (1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 10:00:00' as datetime), cast('2022-12-16 11:00:00' as datetime), 5, '161bd4af4e986e73', cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', null, false)
