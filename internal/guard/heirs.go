@@ -11,7 +11,7 @@ import (
 // earlierVersions has an earlier partition run again if it gives the key of a row that is being deleted,
 // since an in-order build would keep that version. Only one that has lost rows to later partitions can.
 func (j *judge) earlierVersions() *Refusal {
-	if !j.cleared || len(j.Match.Keys) == 0 || j.keyHoldsColumn() || !j.canPeek() {
+	if len(j.verdict.Deletes) == 0 || len(j.Match.Keys) == 0 || j.keyHoldsColumn() || !j.canPeek() {
 		return nil
 	}
 	stored := j.meter.Stored()

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dbtpart/dbtpart/internal/guard"
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 )
@@ -97,6 +98,11 @@ func TestAKeyThatLeavesAPartitionGetsItsEarlierRowBack(t *testing.T) {
 				db.MustExec("delete from raw.events where id = 9")
 				p.run(hours(2, 3))
 				p.has("select id from mart.m order by customer", "8 5 10 11")
+				if recorded {
+					db.MustExec("delete from raw.events where id >= 8")
+					p.run(hours(2, 3).but(func(o *Options) { o.OnEmpty = guard.ClearWhenEmpty }))
+					p.has("select id from mart.m order by customer", "4 5 6 7")
+				}
 			})
 		})
 	}

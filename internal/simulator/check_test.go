@@ -120,9 +120,9 @@ func (s *simulation) read(table string) (rows []row, err error) {
 
 func isOwed(p state.PartitionReport) bool { return p.Pending || p.State == ledger.Failed }
 
-// hadRows and mayHaveHadRows ask all, or any, of the histories.
+// hadRows and mayHaveHadRows ask all, or any, of the histories. A row that a later partition has taken is not had.
 func (s *simulation) hadRows(part int) bool {
-	return !slices.ContainsFunc(s.histories, func(h history) bool { return len(h[part]) == 0 })
+	return !slices.ContainsFunc(s.histories, func(h history) bool { return len(without(h[part], s.inOrder(h))) == len(h[part]) })
 }
 
 func (s *simulation) mayHaveHadRows(part int) bool {
