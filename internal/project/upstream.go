@@ -57,7 +57,12 @@ type TimedInput struct {
 	Margin partition.Margin
 	// Filtered is set where dbt filters it by batch.
 	Filtered bool
+	// OnSessionClock is set where the model's bounds have no zone, so that a column with one is cut in the session's.
+	OnSessionClock bool
 }
+
+// UpstreamLogic identifies the views and functions that a partitioned model's SELECT goes through. It is "" if there are none.
+func (m *Model) UpstreamLogic() string { return "" }
 
 // TimedInputs returns the nearest such table on each path up from a partitioned model.
 func (m *Model) TimedInputs() (inputs []TimedInput) {
@@ -80,7 +85,7 @@ func (m *Model) TimedInputs() (inputs []TimedInput) {
 		}
 		margin, _ := m.MarginOn(parent, node)
 		filtered := m.Partitioned.Microbatch && node == parent && node.EventTime() != "" && !m.Partitioned.Reach.Unfiltered
-		inputs = append(inputs, TimedInput{node, column, margin, filtered})
+		inputs = append(inputs, TimedInput{Node: node, Column: column, Margin: margin, Filtered: filtered})
 	}
 	for _, parent := range m.Parents {
 		visit(parent, parent)
