@@ -2,12 +2,13 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/check"
@@ -35,12 +36,12 @@ Examples:
 	}
 }
 
-func runCheck(c *cli.Context) error {
+func runCheck(ctx context.Context, c *cli.Command) error {
 	review, err := beginReview(c)
 	if err != nil {
 		return err
 	}
-	project, err := review.open()
+	project, err := review.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func runCheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	switch out := c.App.Writer; c.String("output") {
+	switch out := c.Writer; c.String("output") {
 	case "json":
 		err = printJSON(out, report)
 	case "github":
@@ -64,19 +65,19 @@ func runCheck(c *cli.Context) error {
 }
 
 func parseFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "parse", DisableDefaultText: true, Usage: "first run dbt parse, if the manifest is stale or missing"}
+	return &cli.BoolFlag{Name: "parse", HideDefault: true, Usage: "first run dbt parse, if the manifest is stale or missing"}
 }
 
 // review opens the project of diff or check. These run from hooks at the
 // root of a repository, so they also look for it in the folders below.
 type review struct {
-	*cli.Context
+	*cli.Command
 	options project.Options
 	span    partition.Range
 	dir     string
 }
 
-func beginReview(c *cli.Context) (*review, error) {
+func beginReview(c *cli.Command) (*review, error) {
 	span, err := readRange(c)
 	if err != nil {
 		return nil, err
@@ -92,18 +93,18 @@ func beginReview(c *cli.Context) (*review, error) {
 	return &review{c, options, span, unparsed.Dir}, nil
 }
 
-func (r *review) open() (*project.Project, error) {
+func (r *review) open(ctx context.Context) (*project.Project, error) {
 	if !r.Bool("parse") {
 		return project.Open(r.options)
 	}
 	return project.OpenFresh(r.options, func(project *manifest.Project, output *manifest.Output, command rewrite.Command) error {
-		fmt.Fprintln(r.App.ErrWriter, "Running "+command.Scrubbed().String())
+		fmt.Fprintln(r.ErrWriter, "Running "+command.Scrubbed().String())
 		name := project.Adapter
 		if output != nil {
 			name = output.Adapter()
 		}
 		dbt := dbtcli.Dbt{Target: conn.Target{Project: project, Output: output, Connector: adapter.For(name).Connector}}
-		return dbt.Run(r.Context.Context, command, project.TargetDir)
+		return dbt.Run(ctx, command, project.TargetDir)
 	})
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/internal/partition"
@@ -35,13 +36,13 @@ Examples:
    dbtpart compile --vars '{target_partition: "2022-12-16T10:00"}'`,
 		Flags: rangeFlags(append(sinceFlags(),
 			&cli.StringFlag{Name: "out", Usage: "write to `DIR`", DefaultText: "target/dbtpart"},
-			&cli.BoolFlag{Name: "first-run", Category: timeCategory, DisableDefaultText: true, Usage: "with no --start, start at each model's begin"},
+			&cli.BoolFlag{Name: "first-run", Category: timeCategory, HideDefault: true, Usage: "with no --start, start at each model's begin"},
 		)...),
 		Action: compile,
 	}
 }
 
-func compile(c *cli.Context) (err error) {
+func compile(ctx context.Context, c *cli.Command) (err error) {
 	start, err := readRunStart(c)
 	if err != nil {
 		return err
@@ -69,7 +70,7 @@ func compile(c *cli.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
-	report, err := output.Write(c.Context, planned, writer)
+	report, err := output.Write(ctx, planned, writer)
 	if err != nil {
 		return err
 	}
@@ -79,15 +80,15 @@ func compile(c *cli.Context) (err error) {
 	if err := printCompiled(c, planned, report, out); err != nil {
 		return err
 	}
-	noteTarget(c.App.ErrWriter, project)
-	noteVars(c.App.ErrWriter, planned, report)
+	noteTarget(c.ErrWriter, project)
+	noteVars(c.ErrWriter, planned, report)
 	since, err := output.ExpectRun(planned, report, start)
 	if err == nil && !since.IsZero() {
 		note := ""
 		if since.Before(start.Since) {
 			note = ", as no dbt test is known to have passed on them"
 		}
-		fmt.Fprintf(c.App.ErrWriter, "`dbtpart scopes` takes the rows written since %s%s\n", since.Format(time.RFC3339), note)
+		fmt.Fprintf(c.ErrWriter, "`dbtpart scopes` takes the rows written since %s%s\n", since.Format(time.RFC3339), note)
 	}
 	return err
 }
@@ -103,7 +104,7 @@ func sinceFlags() []cli.Flag {
 const boundLayout = "2006-01-02T15:04Z07:00"
 
 // readRunStart reads the real clock: --as-of moves the partitions, and not the time at which rows are stamped.
-func readRunStart(c *cli.Context) (output.RunStart, error) {
+func readRunStart(c *cli.Command) (output.RunStart, error) {
 	now := time.Now()
 	start := output.RunStart{Now: now, Since: now, Given: c.IsSet("since") || c.IsSet("test-window")}
 	if window, ok := c.Generic("test-window").(*duration); ok {
@@ -130,9 +131,9 @@ func readRunStart(c *cli.Context) (output.RunStart, error) {
 	return start, nil
 }
 
-func printCompiled(c *cli.Context, planned *plan.Plan, report *output.Report, out string) error {
+func printCompiled(c *cli.Command, planned *plan.Plan, report *output.Report, out string) error {
 	if len(planned.Models) == 0 {
-		fmt.Fprintln(c.App.ErrWriter, noModels)
+		fmt.Fprintln(c.ErrWriter, noModels)
 		return nil
 	}
 	rows := [][]string{{"MODEL", "START", "END", "PARTITIONS", "ROUTE"}}
@@ -145,13 +146,13 @@ func printCompiled(c *cli.Context, planned *plan.Plan, report *output.Report, ou
 		}
 		rows = append(rows, row)
 	}
-	if err := printTable(c.App.Writer, rows); err != nil {
+	if err := printTable(c.Writer, rows); err != nil {
 		return err
 	}
 	if target := planned.Project.Rewriter.Target.Name; target != "" {
 		out += ", for the target " + target
 	}
-	_, err := fmt.Fprintf(c.App.Writer, "\nWrote %s of %s to %s\n", count(len(planned.Steps), "partition"), count(len(planned.Models), "model"), out)
+	_, err := fmt.Fprintf(c.Writer, "\nWrote %s of %s to %s\n", count(len(planned.Steps), "partition"), count(len(planned.Models), "model"), out)
 	return err
 }
 

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 )
 
 func completionCommand() *cli.Command {
@@ -66,7 +68,10 @@ if [[ $funcstack[1] == _dbtpart ]]; then _dbtpart "$@"; else compdef _dbtpart db
 	fishModels = "complete -c dbtpart -s s -l select -l exclude -x -a '(dbtpart ls --output name 2>/dev/null)'\n"
 )
 
-func completion(c *cli.Context) error {
+// fishCallBack matches the lines in which the library has Tab run dbtpart with a flag that it does not have.
+var fishCallBack = regexp.MustCompile(`.*--generate-shell-completion.*\n`)
+
+func completion(_ context.Context, c *cli.Command) error {
 	var script, branch string
 	switch c.Args().First() {
 	case "bash":
@@ -76,9 +81,10 @@ func completion(c *cli.Context) error {
 	case "powershell":
 		script, branch = powershellScript, "    '%s' { '%s' }\n"
 	case "fish":
-		script, err := c.App.ToFishCompletion()
+		script, err := c.Root().ToFishCompletion()
 		if err == nil {
-			_, err = fmt.Fprint(c.App.Writer, script+fishModels)
+			script = fishCallBack.ReplaceAllString(script, "")
+			_, err = fmt.Fprint(c.Writer, script+fishModels)
 		}
 		return err
 	default:
@@ -86,14 +92,14 @@ func completion(c *cli.Context) error {
 	}
 	var commands []string
 	var branches strings.Builder
-	for _, command := range c.App.VisibleCommands() {
+	for _, command := range c.Root().Commands {
 		commands = append(commands, command.Name)
-		flags := []string{"--help"}
+		var flags []string
 		for _, flag := range command.VisibleFlags() {
 			flags = append(flags, "--"+flag.Names()[0])
 		}
 		fmt.Fprintf(&branches, branch, command.Name, strings.Join(flags, " "))
 	}
-	_, err := fmt.Fprintf(c.App.Writer, script, strings.Join(commands, " "), branches.String())
+	_, err := fmt.Fprintf(c.Writer, script, strings.Join(commands, " "), branches.String())
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,7 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/sqldiff"
@@ -28,9 +29,9 @@ Examples:
    dbtpart diff --state prod-artifacts/ --start 2022-12-01 --end 2022-12-31 --output markdown
    dbtpart diff --snapshot dbtpart_snapshot --update`,
 		Flags: rangeFlags(
-			&cli.StringFlag{Name: "state", EnvVars: dbtVariables("STATE"), Usage: "compare with the manifest at `PATH`, a file or its folder"},
+			&cli.StringFlag{Name: "state", Sources: dbtVariables("STATE"), Usage: "compare with the manifest at `PATH`, a file or its folder"},
 			&cli.StringFlag{Name: "snapshot", Usage: "compare with the committed snapshot in `DIR`"},
-			&cli.BoolFlag{Name: "update", DisableDefaultText: true, Usage: "then write the snapshot anew"},
+			&cli.BoolFlag{Name: "update", HideDefault: true, Usage: "then write the snapshot anew"},
 			&cli.StringFlag{Name: "as-target", Usage: "let Jinja read `NAME` as target.name, on both sides"},
 			parseFlag(), outputFlag("text", "markdown", "json", "patch"),
 		),
@@ -38,7 +39,7 @@ Examples:
 	}
 }
 
-func showDiff(c *cli.Context) error {
+func showDiff(ctx context.Context, c *cli.Command) error {
 	state, snapshot, update := c.String("state"), c.String("snapshot"), c.Bool("update")
 	if snapshot != "" && (state == os.Getenv("DBT_STATE") || state == os.Getenv("DBT_ENGINE_STATE")) {
 		state = "" // it was set for dbt
@@ -62,7 +63,7 @@ func showDiff(c *cli.Context) error {
 	if state != "" && c.Bool("parse") {
 		_, _ = openState() // before dbt writes over it, should it be the project's own
 	}
-	project, err := review.open()
+	project, err := review.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func showDiff(c *cli.Context) error {
 	case err != nil:
 		return err
 	case update:
-		fmt.Fprintln(c.App.ErrWriter, "Wrote the snapshot to "+snapshot)
+		fmt.Fprintln(c.ErrWriter, "Wrote the snapshot to "+snapshot)
 	case report.Differs() && state == "":
 		return exit{exitFailed, "if this is meant, repeat the command with --update, and commit " + filepath.ToSlash(snapshot)}
 	case report.Differs():
@@ -92,8 +93,8 @@ func showDiff(c *cli.Context) error {
 	return nil
 }
 
-func printDiff(c *cli.Context, report *sqldiff.Report) (err error) {
-	switch out := c.App.Writer; c.String("output") {
+func printDiff(c *cli.Command, report *sqldiff.Report) (err error) {
+	switch out := c.Writer; c.String("output") {
 	case "json":
 		err = printJSON(out, report)
 	case "markdown":

@@ -25,3 +25,5 @@ func (d *duration) Set(text string) error {
 	d.Duration = time.Duration(days)*24*time.Hour + rest
 	return nil
 }
+
+func (d *duration) Get() any { return d.Duration }

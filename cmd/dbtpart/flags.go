@@ -1,13 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
@@ -15,7 +16,9 @@ import (
 )
 
 // dbtVariables lists the names of a flag's environment variable: dbt 1.11 added the longer one.
-func dbtVariables(name string) []string { return []string{"DBT_ENGINE_" + name, "DBT_" + name} }
+func dbtVariables(name string) cli.ValueSourceChain {
+	return cli.EnvVars("DBT_ENGINE_"+name, "DBT_"+name)
+}
 
 func projectFlags(own ...cli.Flag) []cli.Flag {
 	const project, selection = "Project:", "Selection:"
@@ -23,11 +26,11 @@ func projectFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringSliceFlag{Name: "select", Aliases: []string{"s", "m", "models"}, Category: selection,
 			Usage: "take these `MODELS`, in dbt's syntax: names, globs, tag:, path:, +"},
 		&cli.StringSliceFlag{Name: "exclude", Category: selection, Usage: "leave these `MODELS` out"},
-		&cli.StringFlag{Name: "project-dir", Category: project, EnvVars: dbtVariables("PROJECT_DIR"), Usage: "the `DIR` that holds dbt_project.yml"},
-		&cli.StringFlag{Name: "profiles-dir", Category: project, EnvVars: dbtVariables("PROFILES_DIR"), Usage: "the `DIR` that holds profiles.yml"},
-		&cli.StringFlag{Name: "profile", Category: project, EnvVars: dbtVariables("PROFILE"), Usage: "the profile's `NAME`, in place of the project's"},
-		&cli.StringFlag{Name: "target", Aliases: []string{"t"}, Category: project, EnvVars: dbtVariables("TARGET"), Usage: "the target's `NAME`"},
-		&cli.StringFlag{Name: "target-path", Category: project, EnvVars: dbtVariables("TARGET_PATH"), Usage: "the `DIR` that dbt writes to"},
+		&cli.StringFlag{Name: "project-dir", Category: project, Sources: dbtVariables("PROJECT_DIR"), Usage: "the `DIR` that holds dbt_project.yml"},
+		&cli.StringFlag{Name: "profiles-dir", Category: project, Sources: dbtVariables("PROFILES_DIR"), Usage: "the `DIR` that holds profiles.yml"},
+		&cli.StringFlag{Name: "profile", Category: project, Sources: dbtVariables("PROFILE"), Usage: "the profile's `NAME`, in place of the project's"},
+		&cli.StringFlag{Name: "target", Aliases: []string{"t"}, Category: project, Sources: dbtVariables("TARGET"), Usage: "the target's `NAME`"},
+		&cli.StringFlag{Name: "target-path", Category: project, Sources: dbtVariables("TARGET_PATH"), Usage: "the `DIR` that dbt writes to"},
 		&cli.StringFlag{Name: "manifest", Category: project, Usage: "read this `FILE` in place of target/manifest.json"},
 		&cli.StringFlag{Name: "vars", Category: project, Usage: "dbt's vars, as `YAML`; a partition var among them names the partition"},
 	)
@@ -48,9 +51,9 @@ func asOfFlag() cli.Flag {
 
 func rangeFlags(own ...cli.Flag) []cli.Flag {
 	return partitionFlags(append(own,
-		&cli.StringFlag{Name: "start", Aliases: []string{"event-time-start"}, Category: timeCategory, EnvVars: dbtVariables("EVENT_TIME_START"),
+		&cli.StringFlag{Name: "start", Aliases: []string{"event-time-start"}, Category: timeCategory, Sources: dbtVariables("EVENT_TIME_START"),
 			Usage: "from the partition that holds `TIME`"},
-		&cli.StringFlag{Name: "end", Aliases: []string{"event-time-end"}, Category: timeCategory, EnvVars: dbtVariables("EVENT_TIME_END"),
+		&cli.StringFlag{Name: "end", Aliases: []string{"event-time-end"}, Category: timeCategory, Sources: dbtVariables("EVENT_TIME_END"),
 			Usage: "up to `TIME`, exclusive"},
 	)...)
 }
@@ -78,7 +81,7 @@ func spreadSelectors(args []string) []string {
 }
 
 // readRange reads the time flags, and the clock.
-func readRange(c *cli.Context) (partition.Range, error) {
+func readRange(c *cli.Command) (partition.Range, error) {
 	var problems []error
 	moment := func(flag string) *partition.Moment {
 		if !c.IsSet(flag) {
@@ -100,7 +103,7 @@ func readRange(c *cli.Context) (partition.Range, error) {
 	return span, span.Validate()
 }
 
-func openProject(c *cli.Context) (*project.Project, partition.Range, error) {
+func openProject(c *cli.Command) (*project.Project, partition.Range, error) {
 	span, err := readRange(c)
 	if err != nil {
 		return nil, span, err
@@ -118,9 +121,9 @@ func openProject(c *cli.Context) (*project.Project, partition.Range, error) {
 	return project, span, err
 }
 
-func printHints(c *cli.Context, project *project.Project) {
+func printHints(c *cli.Command, project *project.Project) {
 	for _, hint := range project.Spelling.MisspeltMeta() {
-		fmt.Fprintln(c.App.ErrWriter, hint)
+		fmt.Fprintln(c.ErrWriter, hint)
 	}
 }
 
@@ -128,7 +131,7 @@ func printHints(c *cli.Context, project *project.Project) {
 func outputFlag(formats ...string) cli.Flag {
 	choices := strings.Join(formats, ", ")
 	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: formats[0], Usage: "the `FORMAT`: " + choices,
-		Action: func(_ *cli.Context, format string) error {
+		Action: func(_ context.Context, _ *cli.Command, format string) error {
 			if !slices.Contains(formats, format) {
 				return fmt.Errorf("--output %s is not a format; use one of %s", format, choices)
 			}

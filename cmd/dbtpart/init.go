@@ -1,11 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"time"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/internal/project"
@@ -27,19 +28,19 @@ func initCommand() *cli.Command {
 	}
 }
 
-func installMacro(c *cli.Context) error {
+func installMacro(_ context.Context, c *cli.Command) error {
 	done, err := project.Init(manifest.Options{ProjectDir: c.String("project-dir"), TargetPath: c.String("target-path"), Manifest: c.String("manifest"), Vars: c.String("vars")})
 	if err != nil {
 		return err
 	}
 	if done.Existed {
-		_, err = fmt.Fprintf(c.App.Writer, "%s already holds the macro\n", done.Path)
+		_, err = fmt.Fprintf(c.Writer, "%s already holds the macro\n", done.Path)
 		return err
 	}
 	if done.Unhooked {
-		fmt.Fprintf(c.App.Writer, "The project has its own get_test_sql. Start it with {%% set main_sql = %s(main_sql) %%}\n", scope.MacroName)
+		fmt.Fprintf(c.Writer, "The project has its own get_test_sql. Start it with {%% set main_sql = %s(main_sql) %%}\n", scope.MacroName)
 	}
-	_, err = fmt.Fprintf(c.App.Writer, "Wrote %s. Run `dbt parse` once, and from then on:\n\n%s\n", done.Path, scopedFlow)
+	_, err = fmt.Fprintf(c.Writer, "Wrote %s. Run `dbt parse` once, and from then on:\n\n%s\n", done.Path, scopedFlow)
 	return err
 }
 
@@ -61,7 +62,7 @@ func scopesCommand() *cli.Command {
 	}
 }
 
-func printScopes(c *cli.Context) error {
+func printScopes(_ context.Context, c *cli.Command) error {
 	const least = 200
 	if c.Int("max-bytes") < least {
 		return fmt.Errorf("--max-bytes %d leaves no room for a scope; give at least %d", c.Int("max-bytes"), least)
@@ -75,12 +76,12 @@ func printScopes(c *cli.Context) error {
 		return err
 	}
 	for _, note := range scopes.Whole {
-		fmt.Fprintln(c.App.ErrWriter, "dbtpart: "+note)
+		fmt.Fprintln(c.ErrWriter, "dbtpart: "+note)
 	}
 	if scopes.LeftOff > 0 {
-		fmt.Fprintf(c.App.ErrWriter, "dbtpart: %d bytes leave no room for %s, whose tests run as written; test fewer at a time with --select\n",
+		fmt.Fprintf(c.ErrWriter, "dbtpart: %d bytes leave no room for %s, whose tests run as written; test fewer at a time with --select\n",
 			c.Int("max-bytes"), count(scopes.LeftOff, "model"))
 	}
-	_, err = fmt.Fprintln(c.App.Writer, scopes.Value)
+	_, err = fmt.Fprintln(c.Writer, scopes.Value)
 	return err
 }

@@ -2,13 +2,14 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/internal/output"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -30,23 +31,23 @@ Examples:
 	}
 }
 
-func list(c *cli.Context) error {
+func list(_ context.Context, c *cli.Command) error {
 	project, span, err := openProject(c)
 	if err != nil {
 		return err
 	}
 	if c.String("output") == "text" {
-		defer printProposal(c.App.ErrWriter, project.Detector.Propose(project.Selection))
+		defer printProposal(c.ErrWriter, project.Detector.Propose(project.Selection))
 	}
 	models, problems := output.List(project, span)
 	if len(models) == 0 && problems != nil {
 		return problems
 	}
 	if c.String("output") == "json" {
-		return errors.Join(problems, printJSON(c.App.Writer, models))
+		return errors.Join(problems, printJSON(c.Writer, models))
 	}
 	if len(models) == 0 {
-		fmt.Fprintln(c.App.ErrWriter, noModels)
+		fmt.Fprintln(c.ErrWriter, noModels)
 		return nil
 	}
 	rows := [][]string{{"MODEL", "KIND", "GRAIN", "COLUMN", "ROUTE"}}
@@ -56,9 +57,9 @@ func list(c *cli.Context) error {
 		names = append(names, []string{model.Name})
 	}
 	if c.String("output") == "name" {
-		return errors.Join(problems, printTable(c.App.Writer, names))
+		return errors.Join(problems, printTable(c.Writer, names))
 	}
-	return errors.Join(problems, printTable(c.App.Writer, rows), printTests(c.App.Writer, models))
+	return errors.Join(problems, printTable(c.Writer, rows), printTests(c.Writer, models))
 }
 
 // someLabels names the first few models, and counts the rest.

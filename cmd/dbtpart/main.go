@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/manifest"
 )
@@ -41,7 +41,7 @@ func execute(args []string, stdout, stderr io.Writer) int {
 
 	app := newApp()
 	app.Writer, app.ErrWriter = stdout, stderr
-	err := app.RunContext(ctx, spreadSelectors(args))
+	err := app.Run(ctx, spreadSelectors(args))
 	if err == nil {
 		return 0
 	}
@@ -70,8 +70,8 @@ type exit struct {
 
 func (e exit) Error() string { return e.message }
 
-func newApp() *cli.App {
-	app := &cli.App{
+func newApp() *cli.Command {
+	app := &cli.Command{
 		Name:  "dbtpart",
 		Usage: "each partition's SQL for a dbt project, exactly as dbt would write it",
 		Description: `Run it in a dbt project, after dbt parse or dbt compile:
@@ -85,33 +85,44 @@ func newApp() *cli.App {
 			runCommand(), buildCommand(), testCommand(), retryCommand(), statusCommand(),
 			initCommand(), scopesCommand(), completionCommand(),
 		},
-		DisableSliceFlagSeparator: true,
-		ExitErrHandler:            func(*cli.Context, error) {},
-		OnUsageError:              usageError,
-		Action: func(c *cli.Context) error {
+		ExitErrHandler: func(context.Context, *cli.Command, error) {},
+		// What follows a stray word is not parsed, so that the word is what gets reported.
+		StopOnNthArg: new(1),
+		OnUsageError: usageError,
+		Action: func(_ context.Context, c *cli.Command) error {
 			if !c.Args().Present() {
-				return cli.ShowAppHelp(c)
+				return cli.ShowRootCommandHelp(c)
 			}
-			return fmt.Errorf("%q is not a command. %s See `dbtpart --help`", c.Args().First(), cli.SuggestCommand(c.App.Commands, c.Args().First()))
+			return fmt.Errorf("%q is not a command. %sSee `dbtpart --help`", c.Args().First(), suggestCommand(c))
 		},
 	}
 	for _, command := range app.Commands {
-		command.OnUsageError, command.HideHelpCommand = usageError, true
+		command.HideHelpCommand = true
+		command.StopOnNthArg = app.StopOnNthArg
+		command.DisableSliceFlagSeparator = true // in a selector, a comma means "and"
 		if command.ArgsUsage == "" {
-			command.Before = refuseArguments
+			command.ArgValidator = refuseArguments
 		}
 	}
 	return app
 }
 
-func usageError(c *cli.Context, err error, _ bool) error {
+func usageError(_ context.Context, c *cli.Command, err error, _ bool) error {
 	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
-		err = fmt.Errorf("--%s is not a flag of `%s`", name, c.Command.HelpName)
+		err = fmt.Errorf("--%s is not a flag of `%s`", name, c.FullName())
 	}
-	return fmt.Errorf("%w; see `%s --help`", err, c.Command.HelpName)
+	return fmt.Errorf("%w; see `%s --help`", err, c.FullName())
 }
 
-func refuseArguments(c *cli.Context) error {
+// suggestCommand names the command that is most like the first argument, if any is like it at all.
+func suggestCommand(c *cli.Command) string {
+	if name := cli.SuggestCommand(c.Commands, c.Args().First()); name != "" {
+		return fmt.Sprintf("Did you mean %q? ", name)
+	}
+	return ""
+}
+
+func refuseArguments(_ context.Context, c *cli.Command) error {
 	if c.Args().Present() {
 		return fmt.Errorf("unexpected %q; name models with --select, and put quotes around a value that has spaces", c.Args().First())
 	}

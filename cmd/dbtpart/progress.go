@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/run"
@@ -29,10 +29,10 @@ type reporter struct {
 	planned, met int
 }
 
-func newReporter(c *cli.Context) *reporter {
+func newReporter(c *cli.Command) *reporter {
 	return &reporter{
-		results: c.App.Writer, progress: c.App.ErrWriter, command: c.Command.Name, dryRun: c.Bool("dry-run"),
-		asJSON: c.String("log-format") == "json", terminal: isTerminal(c.App.ErrWriter), paint: painterFor(c.App.Writer),
+		results: c.Writer, progress: c.ErrWriter, command: c.Name, dryRun: c.Bool("dry-run"),
+		asJSON: c.String("log-format") == "json", terminal: isTerminal(c.ErrWriter), paint: painterFor(c.Writer),
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/guard"
@@ -20,12 +20,12 @@ import (
 
 const executionCategory = "Execution:"
 
-func toggle(name, usage string, variables ...string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Category: executionCategory, DisableDefaultText: true, Usage: usage, EnvVars: variables}
+func toggle(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Category: executionCategory, HideDefault: true, Usage: usage}
 }
 
 func choice(name, usage string, choices ...string) *cli.StringFlag {
-	return &cli.StringFlag{Name: name, Category: executionCategory, Usage: usage, Action: func(_ *cli.Context, value string) error {
+	return &cli.StringFlag{Name: name, Category: executionCategory, Usage: usage, Action: func(_ context.Context, _ *cli.Command, value string) error {
 		if !slices.Contains(choices, value) {
 			return fmt.Errorf("--%s takes %s, not %q", name, strings.Join(choices, " or "), value)
 		}
@@ -33,8 +33,8 @@ func choice(name, usage string, choices ...string) *cli.StringFlag {
 	}}
 }
 
-func atLeastOne(name string, limit int) func(*cli.Context, int) error {
-	return func(_ *cli.Context, value int) error {
+func atLeastOne(name string, limit int) func(context.Context, *cli.Command, int) error {
+	return func(_ context.Context, _ *cli.Command, value int) error {
 		if value < 1 || value > limit {
 			return fmt.Errorf("--%s takes a number from 1 to %d, not %d", name, limit, value)
 		}
@@ -56,10 +56,11 @@ func executionFlags(own ...cli.Flag) []cli.Flag {
 	return append(own, viaFlag(),
 		&cli.IntFlag{Name: "threads", Category: executionCategory, Usage: "run `N` steps at once", DefaultText: "the profile's",
 			Action: atLeastOne("threads", run.MaxThreads)},
-		&cli.BoolFlag{Name: "fail-fast", Aliases: []string{"x"}, Category: executionCategory, DisableDefaultText: true,
-			EnvVars: dbtVariables("FAIL_FAST"), Usage: "stop at the first failure"},
+		&cli.BoolFlag{Name: "fail-fast", Aliases: []string{"x"}, Category: executionCategory, HideDefault: true,
+			Sources: dbtVariables("FAIL_FAST"), Usage: "stop at the first failure"},
 		toggle("skip-project-hooks", "leave out on-run-start and on-run-end"),
-		toggle("warn-error", "fail a test that warns", dbtVariables("WARN_ERROR")...),
+		&cli.BoolFlag{Name: "warn-error", Category: executionCategory, HideDefault: true,
+			Sources: dbtVariables("WARN_ERROR"), Usage: "fail a test that warns"},
 		choice("log-format", "report as `FORMAT`: text, or json for one object a line", "text", "json"),
 	)
 }
@@ -75,10 +76,10 @@ func writeFlags(own ...cli.Flag) []cli.Flag {
 
 func runFlags() []cli.Flag {
 	return rangeFlags(writeFlags(
-		&cli.BoolFlag{Name: "full-refresh", Aliases: []string{"f"}, Category: executionCategory, DisableDefaultText: true, Usage: "rebuild each table from its begin, beside the old one"},
-		&cli.BoolFlag{Name: "missing", Category: timeCategory, DisableDefaultText: true, Usage: "take the partitions that are missing, failed or left open"},
-		&cli.BoolFlag{Name: "stale", Category: timeCategory, DisableDefaultText: true, Usage: "take those that are older than their inputs"},
-		&cli.BoolFlag{Name: "changed", Category: timeCategory, DisableDefaultText: true, Usage: "take those that earlier logic built"},
+		&cli.BoolFlag{Name: "full-refresh", Aliases: []string{"f"}, Category: executionCategory, HideDefault: true, Usage: "rebuild each table from its begin, beside the old one"},
+		&cli.BoolFlag{Name: "missing", Category: timeCategory, HideDefault: true, Usage: "take the partitions that are missing, failed or left open"},
+		&cli.BoolFlag{Name: "stale", Category: timeCategory, HideDefault: true, Usage: "take those that are older than their inputs"},
+		&cli.BoolFlag{Name: "changed", Category: timeCategory, HideDefault: true, Usage: "take those that earlier logic built"},
 	)...)
 }
 
@@ -146,7 +147,7 @@ Examples:
 }
 
 func executing(work func(context.Context, *project.Project, run.Options) (*run.Summary, error)) cli.ActionFunc {
-	return func(c *cli.Context) error {
+	return func(ctx context.Context, c *cli.Command) error {
 		began := time.Now()
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe must not stop a backfill half way
 		project, span, err := openProject(c)
@@ -156,7 +157,7 @@ func executing(work func(context.Context, *project.Project, run.Options) (*run.S
 		report := newReporter(c)
 		options := run.Options{
 			Range: span, Missing: c.Bool("missing"), Stale: c.Bool("stale"), Changed: c.Bool("changed"), Batch: c.Int("batch"),
-			Via: c.String("via"), Threads: c.Int("threads"), Tests: c.Command.Name == "build", WarnError: c.Bool("warn-error"),
+			Via: c.String("via"), Threads: c.Int("threads"), Tests: c.Name == "build", WarnError: c.Bool("warn-error"),
 			FullRefresh: c.Bool("full-refresh"), FailFast: c.Bool("fail-fast"), OnEmpty: guard.OnEmpty(c.String("on-empty")), DryRun: c.Bool("dry-run"),
 			SkipProjectHooks: c.Bool("skip-project-hooks"), Report: report.event,
 		}
@@ -166,7 +167,7 @@ func executing(work func(context.Context, *project.Project, run.Options) (*run.S
 			options.Since = start.Since
 		}
 		stopDrawing := report.keepDrawing()
-		summary, err := work(c.Context, project, options)
+		summary, err := work(ctx, project, options)
 		stopDrawing()
 		if summary == nil || (err != nil && summary.Total() == 0) {
 			return err

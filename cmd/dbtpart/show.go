@@ -1,11 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
@@ -24,14 +25,14 @@ Examples:
    dbtpart show -s fct_impressions --partition 2022-12-16T10 --statements | psql
    dbtpart show -s enriched_sale --first-run`,
 		Flags: partitionFlags(
-			&cli.BoolFlag{Name: "statements", DisableDefaultText: true, Usage: "print the statements that write the partition"},
-			&cli.BoolFlag{Name: "first-run", DisableDefaultText: true, Usage: "as if the model's table were missing"},
+			&cli.BoolFlag{Name: "statements", HideDefault: true, Usage: "print the statements that write the partition"},
+			&cli.BoolFlag{Name: "first-run", HideDefault: true, Usage: "as if the model's table were missing"},
 		),
 		Action: show,
 	}
 }
 
-func show(c *cli.Context) error {
+func show(_ context.Context, c *cli.Command) error {
 	opened, span, err := openProject(c)
 	if err != nil {
 		return err
@@ -64,8 +65,8 @@ func show(c *cli.Context) error {
 	case text == "":
 		return exit{exitNeedsDbt, fmt.Sprintf("%s needs dbt: %s\nto build this partition: %s", model.Label, sql.Reason, model.Command(window))}
 	case span.At == nil:
-		fmt.Fprintf(c.App.ErrWriter, "%s, partition %s\n", model.Label, model.Partitioned.Calendar.Name(window.Start))
+		fmt.Fprintf(c.ErrWriter, "%s, partition %s\n", model.Label, model.Partitioned.Calendar.Name(window.Start))
 	}
-	_, err = io.WriteString(c.App.Writer, strings.TrimSuffix(text, "\n")+"\n")
+	_, err = io.WriteString(c.Writer, strings.TrimSuffix(text, "\n")+"\n")
 	return err
 }

@@ -2,10 +2,11 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/internal/calendar"
 	"github.com/dbtpart/dbtpart/internal/ledger"
@@ -29,12 +30,12 @@ Examples:
 	}
 }
 
-func status(c *cli.Context) error {
+func status(ctx context.Context, c *cli.Command) error {
 	project, span, err := openProject(c)
 	if err != nil {
 		return err
 	}
-	models, err := run.Status(c.Context, project, run.Options{Range: span, Via: c.String("via"), Report: newReporter(c).event},
+	models, err := run.Status(ctx, project, run.Options{Range: span, Via: c.String("via"), Report: newReporter(c).event},
 		c.IsSet("html") || c.String("output") == "json")
 	switch file := c.String("html"); {
 	case err != nil:
@@ -45,15 +46,15 @@ func status(c *cli.Context) error {
 			err = os.WriteFile(file, page.Bytes(), 0o666)
 		}
 		if err == nil {
-			fmt.Fprintf(c.App.Writer, "Wrote %s to %s\n", count(len(models), "model"), file)
+			fmt.Fprintf(c.Writer, "Wrote %s to %s\n", count(len(models), "model"), file)
 		}
 		return err
 	case c.String("output") == "json":
-		return printJSON(c.App.Writer, models)
+		return printJSON(c.Writer, models)
 	case len(models) == 0:
-		fmt.Fprintln(c.App.ErrWriter, noModels)
+		fmt.Fprintln(c.ErrWriter, noModels)
 		return nil
 	}
-	paint := painterFor(c.App.Writer)
-	return calendar.WriteText(c.App.Writer, models, func(state ledger.State, text string) string { return paint(stateColours[state], text) })
+	paint := painterFor(c.Writer)
+	return calendar.WriteText(c.Writer, models, func(state ledger.State, text string) string { return paint(stateColours[state], text) })
 }

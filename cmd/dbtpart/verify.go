@@ -1,10 +1,11 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
-	"github.com/urfave/cli/v2"
+	"github.com/urfave/cli/v3"
 
 	"github.com/dbtpart/dbtpart/rewrite"
 )
@@ -19,12 +20,12 @@ Examples:
 
    dbtpart verify
    dbtpart verify --all`,
-		Flags:  projectFlags(&cli.BoolFlag{Name: "all", DisableDefaultText: true, Usage: "take every compiled model and test, partitioned or not"}),
+		Flags:  projectFlags(&cli.BoolFlag{Name: "all", HideDefault: true, Usage: "take every compiled model and test, partitioned or not"}),
 		Action: verify,
 	}
 }
 
-func verify(c *cli.Context) error {
+func verify(_ context.Context, c *cli.Command) error {
 	project, _, err := openProject(c)
 	if err != nil {
 		return err
@@ -45,10 +46,10 @@ func verify(c *cli.Context) error {
 		fmt.Fprintf(&report, "\n%d unchecked, %d unsupported\n", unchecked, unsupported)
 	}
 	if counts[rewrite.Unchecked] == len(verdicts) {
-		fmt.Fprintf(c.App.ErrWriter, "Nothing could be compared; first run `%s`\n", project.Rewriter.Command([]string{"compile"}, nil, project.Rewriter.ExampleWindow()).Scrubbed())
+		fmt.Fprintf(c.ErrWriter, "Nothing could be compared; first run `%s`\n", project.Rewriter.Command([]string{"compile"}, nil, project.Rewriter.ExampleWindow()).Scrubbed())
 	}
 	fmt.Fprintf(&report, "%d equal, %d differ, %d need the warehouse\n", counts[rewrite.Equal], counts[rewrite.Differ], counts[rewrite.NeedsWarehouse])
-	if _, err := fmt.Fprint(c.App.Writer, report.String()); err != nil || counts[rewrite.Differ] == 0 {
+	if _, err := fmt.Fprint(c.Writer, report.String()); err != nil || counts[rewrite.Differ] == 0 {
 		return err
 	}
 	return exit{code: exitFailed}
