@@ -81,7 +81,9 @@ func (d *Detector) describe(model *Partitioned) error {
 	if err = d.bindVars(model, declared); err == nil {
 		err = cmp.Or(d.project.Spelling.refuseMisspeltInputs(model), requireDistinctValues(model))
 	}
-	model.Repeatable = declared.Repeatable
+	model.Repeatable, model.Watch = declared.Repeatable, declared.Watch
+	// A warehouse that expires partitions ends the history by itself.
+	model.Keep = *cmp.Or(declared.Keep, &partition.Age{Count: int(model.Config.Get("partition_expiration_days").Int()), Unit: partition.Day})
 	return errors.Join(err, resolveReads(model, declared), resolveBatchable(model, declared), d.project.Spelling.checkTestMeta(model.Node))
 }
 

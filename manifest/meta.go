@@ -19,13 +19,15 @@ type meta struct {
 	Timezone, WeekStart   string
 	RunAtColumn           string
 	Batchable, Repeatable bool
-	Lookback              *int
-	Vars, Env             map[string]string
-	Reads                 map[string]partition.Margin
-	Writes                *partition.Margin
+	// Keep and Watch are nil unless declared.
+	Keep, Watch *partition.Age
+	Lookback    *int
+	Vars, Env   map[string]string
+	Reads       map[string]partition.Margin
+	Writes      *partition.Margin
 }
 
-const metaKeys = "grain, column, begin, lookback, vars, env, reads, writes, timezone, week_start, run_at_column, batchable, repeatable, ignore, enabled and scope"
+const metaKeys = "grain, column, begin, keep, lookback, watch, vars, env, reads, writes, timezone, week_start, run_at_column, batchable, repeatable, ignore, enabled and scope"
 
 // readMeta lays a block over m.
 func readMeta(raw gjson.Result, m meta) (meta, error) {
@@ -41,6 +43,13 @@ func readMeta(raw gjson.Result, m meta) (meta, error) {
 		case "lookback":
 			m.Lookback = new(int)
 			*m.Lookback, err = readCount(value)
+		case "keep":
+			m.Keep, err = readAge(value)
+			if err == nil && (m.Keep == nil || (m.Keep.Count == 0 && value.Type != gjson.False)) {
+				err = errors.New(": it must be a length of time above zero, such as 90d, or false")
+			}
+		case "watch":
+			m.Watch, err = readAge(value)
 		case "vars":
 			m.Vars, err = readFormats(value)
 		case "env":
@@ -110,6 +119,21 @@ func readCount(value gjson.Result) (int, error) {
 		return 0, fmt.Errorf(": it must be a whole number from 0 to %d, not %s", partition.MaxPartitionsPerModel, value.Raw)
 	}
 	return count, nil
+}
+
+// readAge takes false for none, and true for the default.
+func readAge(value gjson.Result) (*partition.Age, error) {
+	switch {
+	case value.Type == gjson.True:
+		return nil, nil
+	case value.Type == gjson.False, strings.EqualFold(value.Str, "off"), strings.EqualFold(value.Str, "false"):
+		return &partition.Age{}, nil
+	}
+	age, err := partition.ParseAge(value.String())
+	if err != nil {
+		return nil, fmt.Errorf(": %w", err)
+	}
+	return &age, nil
 }
 
 func readMargin(raw gjson.Result) (margin partition.Margin, err error) {

@@ -31,6 +31,9 @@ type Partitioned struct {
 	RunAtColumn string
 	Batchable   bool // one query over several partitions gives the rows of each
 	Repeatable  bool // its own hook or strategy clears a partition, where that cannot be measured
+	// Keep is how much history it has; zero for all. Watch is how far back a scheduled run looks for late rows; nil for the default.
+	Keep  partition.Age
+	Watch *partition.Age
 	// Err says what the model must declare before it can be compiled.
 	Err error
 }

@@ -56,7 +56,7 @@ func (r *reporter) event(e run.Event) {
 			r.line(line)
 		}
 	case r.dryRun:
-		fmt.Fprintf(r.results, "  %s %s\n", e.Model, e.Partition)
+		fmt.Fprintf(r.results, "  %s %s%s\n", e.Model, e.Partition, strings.TrimSuffix(": "+e.Message, ": "))
 	default:
 		r.outcome(e)
 	}

@@ -20,7 +20,7 @@ var layers = [][]string{
 	{adapterFolders, "internal/ledger"},
 	{"internal/adapter", "internal/guard"},
 	{"internal/project", "internal/measure"},
-	{"internal/plan", "internal/check", "internal/sqldiff"},
+	{"internal/plan", "internal/check", "internal/sqldiff", "internal/watch"},
 	{"internal/state", "internal/output"},
 	{"internal/run", "internal/calendar"},
 	{"cmd/dbtpart"},

@@ -75,6 +75,7 @@ func cellOf(p state.PartitionReport, mostRows int64) pageCell {
 	add(p.Changed, "built by earlier logic")
 	add(p.Pending, "waiting for a retry")
 	add(p.Error != "", p.Error)
+	add(p.Reason != "", p.Reason)
 	switch {
 	case failsTests(p.Status):
 		cell.Class += " failing"

@@ -15,8 +15,25 @@ var marks = map[ledger.State]string{ledger.Done: "#", ledger.Empty: "o", ledger.
 
 const legend = "# done  o empty  ~ open  X failed  . missing  T failing tests  s older than its inputs  c built by earlier logic"
 
-// maxErrors is how many failed partitions of a model are explained.
-const maxErrors = 3
+// maxExplained is how many spans of a model have their error told, and how many their reason.
+const maxExplained = 3
+
+func explain(text *strings.Builder, model *state.Report, verb string, cause func(state.Status) string) {
+	explained, rest := 0, 0
+	for _, span := range model.Spans {
+		switch {
+		case cause(span.Status) == "":
+		case explained < maxExplained:
+			fmt.Fprintf(text, "  %s%s: %s\n", model.Calendar.NameSpan(span.Window), verb, cause(span.Status))
+			explained++
+		default:
+			rest += model.Calendar.Count(span.Window)
+		}
+	}
+	if rest > 0 {
+		fmt.Fprintf(text, "  and %d more, which --output json lists\n", rest)
+	}
+}
 
 // WriteText draws each model as a calendar, folding rows that repeat.
 func WriteText(out io.Writer, models []*state.Report, paint func(state ledger.State, text string) string) error {
@@ -24,28 +41,15 @@ func WriteText(out io.Writer, models []*state.Report, paint func(state ledger.St
 	for _, model := range models {
 		fmt.Fprintf(&text, "%s (%s, %s): %s\n", model.Model, model.Grain, model.Timezone, tally(model))
 		writeRows(&text, model, paint)
-		if model.Note != "" {
-			text.WriteString("  " + model.Note + "\n")
-		}
-		explained := 0
-		for _, span := range model.Spans {
-			if span.Error != "" && explained < maxErrors {
-				fmt.Fprintf(&text, "  %s failed: %s\n", nameOf(model.Calendar, span.Window), span.Error)
-				explained++
-			}
+		explain(&text, model, " failed", func(s state.Status) string { return s.Error })
+		explain(&text, model, "", func(s state.Status) string { return s.Reason })
+		for line := range strings.Lines(model.Note) {
+			text.WriteString("  " + strings.TrimSpace(line) + "\n")
 		}
 		text.WriteString("\n")
 	}
 	_, err := io.WriteString(out, text.String()+legend+"\n")
 	return err
-}
-
-func nameOf(calendar partition.Calendar, span partition.Window) string {
-	first, last := calendar.Name(span.Start), calendar.Name(calendar.Shift(span.End, -1))
-	if first == last {
-		return first
-	}
-	return first + ".." + last
 }
 
 // look is how a partition is drawn.

@@ -10,10 +10,10 @@ import (
 
 // textTimes refuses a batch whose input keeps its times as text that sorts otherwise than dbt's bounds.
 func (j *judge) textTimes() *Refusal {
-	for _, input := range j.Inputs {
-		if _, err := time.Parse(warehouse.BatchLayout, input.Text); input.Text != "" && err != nil {
+	for _, input := range j.TextInputs {
+		if _, err := time.Parse(warehouse.BatchLayout, input.Value); input.Value != "" && err != nil {
 			return refuse(fmt.Sprintf("the event_time of %s is text, such as '%.30s', and dbt compares it as text with '%s', so batches take the wrong rows",
-				input.Node.Label, input.Text, j.Window.Start.UTC().Format(warehouse.BatchLayout)),
+				input.Node.Label, input.Value, j.Window.Start.UTC().Format(warehouse.BatchLayout)),
 				"cast "+input.Node.EventTime()+" to a date or a timestamp in a view, and read that")
 		}
 	}

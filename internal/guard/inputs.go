@@ -5,23 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 )
-
-// InputsFound is what the ledger keeps of a write's inputs.
-func (w *Write) InputsFound() *ledger.Inputs {
-	if len(w.Inputs) == 0 {
-		return nil
-	}
-	found := &ledger.Inputs{Late: map[string]time.Time{}}
-	for _, input := range w.Inputs {
-		if input.Oldest.After(input.Read.Start) {
-			found.Late[input.Node.ID] = input.Oldest.UTC()
-		}
-	}
-	return found
-}
 
 // trimmedInputs keeps a partition's rows from being rebuilt out of what retention has left of its input.
 func (j *judge) trimmedInputs() *Refusal {
@@ -55,25 +40,26 @@ func (j *judge) trimmedBy() string {
 	if len(j.Inputs) == 0 {
 		return j.trimmedUnseen()
 	}
-	late := slices.DeleteFunc(slices.Clone(j.Inputs), func(input Input) bool {
-		return !input.Oldest.After(input.Read.Start) || !j.meter.OldestOf(input).After(input.Read.Start)
-	})
-	var then *ledger.Inputs
-	written := j.History.WrittenAt(j.Window.Start)
-	if written != nil {
-		then = written.Inputs()
+	startsLate := func(input Input) bool {
+		return input.First.After(input.Read.Start) && j.meter.OldestOf(input).After(input.Read.Start)
 	}
-	// Under other logic, one input that starts late may just be a new one.
-	if len(late) < len(j.Inputs) && (then == nil || written.Hash != j.Hash) {
-		return ""
-	}
-	for _, input := range late {
-		oldest := j.meter.OldestOf(input)
-		if (then != nil && oldest.After(then.Late[input.Node.ID])) || (then == nil && (j.Call.Automatic || j.outlived(oldest))) {
-			return fmt.Sprintf("its input %s now has no rows before %s", input.Node.Label, oldest.In(j.Model.Location()).Format(time.DateTime))
+	for _, input := range j.Inputs {
+		trimmed := input.First.After(input.FirstThen) && startsLate(input) && j.meter.OldestOf(input).Truncate(time.Second).After(input.FirstThen)
+		if trimmed && input.FirstThen.IsZero() {
+			// One input that starts late may just be a new one.
+			trimmed = !slices.ContainsFunc(j.Inputs, func(other Input) bool { return !startsLate(other) }) &&
+				(j.outlived(j.meter.OldestOf(input)) || (j.Call.Automatic && !j.keepsOldestRow()))
+		}
+		if trimmed {
+			return fmt.Sprintf("its input %s now has no rows before %s", input.Name, j.meter.OldestOf(input).In(j.Model.Location()).Format(time.DateTime))
 		}
 	}
 	return ""
+}
+
+// keepsOldestRow reports whether the table's first time is a row's own, which the SELECT still gives.
+func (j *judge) keepsOldestRow() bool {
+	return j.Column.IsTime() && j.Staged.Times.First.After(j.Window.Start) && !j.meter.Oldest().Before(j.Staged.Times.First)
 }
 
 // outlived reports whether the table shows that an input once had rows before its oldest.
@@ -118,7 +104,7 @@ func (j *judge) emptyResult() *Refusal {
 		return nil
 	case !j.Column.IsTime():
 		return refuse(cause, "give --on-empty keep, or name a date or time column in meta.dbtpart.column and give --on-empty clear")
-	case j.Call.OnEmpty != ClearWhenEmpty:
+	case j.Call.OnEmpty != ClearWhenEmpty && !j.Call.Stale:
 		return refuse(cause, "give --on-empty clear to delete them, or --on-empty keep")
 	}
 	j.verdict.Deletes = append(j.verdict.Deletes, j.Column.WithinAny(partition.Merge(empty, 0)))

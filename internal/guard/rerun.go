@@ -122,7 +122,7 @@ func (j *judge) doubles() *Refusal {
 	if (j.NewTable && !j.Model.Reach.Incremental) || !j.addsAgain() {
 		return nil
 	}
-	written := (j.recorded(j.Windows) && !j.hookCleared()) || j.mayHaveCommitted()
+	written := (j.recorded(j.Windows) && !j.hookCleared() && (j.ByWindow() || j.meter.TableRows() != 0)) || j.mayHaveCommitted()
 	rows, narrowed := AllRows, j.Match.Narrowed && j.known() && !j.OnlyByTime
 	if j.ByWindow() {
 		rows, written = RowsInWindow, written || !narrowed

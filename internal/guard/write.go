@@ -31,14 +31,13 @@ type Write struct {
 	Config warehouse.Config
 	Match  render.Match
 	// Window is the step's, and Windows are its partitions.
-	Window  partition.Window
-	Windows []partition.Window
-	Column  *warehouse.TimeColumn
-	Staged  Staged
-	Inputs  []Input
-	History *ledger.History
-	// Hash identifies the logic of the step's first partition.
-	Hash string
+	Window     partition.Window
+	Windows    []partition.Window
+	Column     *warehouse.TimeColumn
+	Staged     Staged
+	Inputs     []Input
+	History    *ledger.History
+	TextInputs []TextInput
 
 	// Creates is set where the staged rows are a new table, and NewTable where this call made the table.
 	Creates, NewTable bool
@@ -63,6 +62,8 @@ type Call struct {
 	OnEmpty OnEmpty
 	// Automatic is set for a partition that dbtpart chose, and Changed under --changed.
 	Automatic, Changed bool
+	// Stale is set for a partition that is built because its inputs have been seen to change.
+	Stale bool
 	// Upcoming reports whether the call is going to build a later partition anyway.
 	Upcoming func(partition.Window) bool
 	// Without switches a rule off, for the tests that show each to be needed.
@@ -110,12 +111,18 @@ func (s Staged) RowsIn(window partition.Window, partitions int) int64 {
 // Input is a table that the write reads by time.
 type Input struct {
 	Node *manifest.Node
-	// Read is the window that the write reads of it.
-	Read partition.Window
-	// Oldest is its first time from a partition before Read on, and at most the end of Read.
-	Oldest time.Time
-	// Text is a value of its event_time, if dbt's filter compares that as text.
-	Text string
+	Name string
+	// Read is the window that the write reads of it, and First its first time in that, or else the end of it.
+	Read  partition.Window
+	First time.Time
+	// FirstThen is what First was for the partition's last write. It is zero if that is not known.
+	FirstThen time.Time
+}
+
+// TextInput is an input whose event_time dbt's filter compares as text, with one of its values.
+type TextInput struct {
+	Node  *manifest.Node
+	Value string
 }
 
 // Effect is the strategy's, unless what a matched row becomes cannot be told.

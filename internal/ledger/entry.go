@@ -37,6 +37,8 @@ const (
 	Refused   State = "refused"   // a rerun would have harmed its rows, so it stands as it did before that was planned
 	Writing   State = "writing"   // a write that cannot be repeated is about to commit apart from its row here
 	Unwritten State = "unwritten" // and it did not
+	Spilled   State = "spilled"   // another partition wrote rows into it, while it had none
+	Cleared   State = "cleared"   // its rows are gone from the table
 	leased    State = "leased"    // a run may write the model until window_end
 	released  State = "released"  // and no longer does
 )
@@ -75,7 +77,7 @@ type Entry struct {
 	Started, Finished time.Time
 	Tests             State
 	Run               string
-	// Detail is the error of a failed row, the JSON of a planned row's Call, and that of a written row's Inputs.
+	// Detail is the error of a failed row, the JSON of a planned row's Call, and that of a written row's Facts.
 	Detail string
 	// Strayed says that some of the rows lay outside the window.
 	Strayed bool
@@ -103,27 +105,6 @@ type Replay struct {
 func (c Call) Detail() string {
 	text, _ := json.Marshal(c) // it holds only text, a time and booleans
 	return string(text)
-}
-
-// Inputs is what a write found of the inputs that it reads by time.
-type Inputs struct {
-	// Late holds the oldest time of each input, by its ID, that had no row from before the window that was read.
-	Late map[string]time.Time `json:"late,omitempty"`
-}
-
-// Detail returns the inputs, which may be nil, as a written row holds them.
-func (i *Inputs) Detail() string {
-	if i == nil {
-		return ""
-	}
-	text, _ := json.Marshal(i) // it holds only text and times
-	return string(text)
-}
-
-// Inputs returns those of a written row, or nil if they were not stored.
-func (e *Entry) Inputs() (inputs *Inputs) {
-	_ = json.Unmarshal([]byte(e.Detail), &inputs)
-	return inputs
 }
 
 // Call returns the call of a planned row, which may be nil, as far as it was stored.

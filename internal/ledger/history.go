@@ -19,7 +19,14 @@ type Record struct {
 	// Doubt is a write that began since then, and may have committed. Its Rows are the whole table's, before it.
 	Doubt *Entry
 	Tests State
+	// ChangedAt is when a write last left other rows than it found.
+	ChangedAt time.Time
+	// Adopted is set once a write has taken it over from plain dbt, and Rewritten once one has changed rows that were complete.
+	Adopted, Rewritten bool
+	// Spilled is set while it has only the rows of other partitions.
+	Spilled bool
 
+	cleared   time.Time
 	writtenBy *Entry // the plan of the run that wrote it
 	testedBy  string // the run that Tests is from
 }
@@ -51,6 +58,8 @@ type History struct {
 	Strayed bool
 
 	records map[int64]*Record // by the window's start, in Unix seconds
+	// otherwiseCut are the writes of another grain or zone, while it is being replayed.
+	otherwiseCut []*Entry
 }
 
 // WrittenAt returns the write that the table holds of the partition that starts at a time, or nil.
@@ -59,6 +68,14 @@ func (h *History) WrittenAt(start time.Time) *Entry {
 		return r.Written
 	}
 	return nil
+}
+
+// ChangedAt returns when a write last changed the rows of the partition that starts at a time, or the zero time.
+func (h *History) ChangedAt(start time.Time) time.Time {
+	if r := h.records[start.Unix()]; r != nil {
+		return r.ChangedAt
+	}
+	return time.Time{}
 }
 
 // At returns a partition's record, which is empty if the ledger has none.
@@ -96,18 +113,21 @@ func (h *History) Untested() []*Record {
 func (h *History) apply(calendar partition.Calendar, e *Entry, spans []partition.Window) {
 	h.Latest = e.Finished
 	if e.State == Created {
-		h.Created, h.CreatedBy, h.Strayed = e.Finished, e.Run, false
+		h.Created, h.CreatedBy, h.Strayed, h.otherwiseCut = e.Finished, e.Run, false, nil
 		for key, r := range h.records {
 			if !r.Owed() {
 				delete(h.records, key)
 			}
-			r.Written, r.Doubt, r.Tests = nil, nil, ""
+			*r = Record{Window: r.Window, Plan: r.Plan, Failure: r.Failure}
 		}
 		return
 	}
 	h.Strayed = h.Strayed || e.Strayed
 	// Rows of another grain or zone describe other partitions than the model has now.
 	if e.Grain != calendar.Grain || !calendar.Floor(e.Window.Start).Equal(e.Window.Start) {
+		if e.State == Done || e.State == Empty || e.State == Open {
+			h.otherwiseCut = append(h.otherwiseCut, e)
+		}
 		return
 	}
 	for _, window := range calendar.Partitions(e.Window.Within(spans)...) {
@@ -122,8 +142,17 @@ func (r *Record) apply(e *Entry) {
 	case Planned:
 		r.Plan = e
 	case Done, Empty, Open:
+		facts := e.Brief()
+		if !facts.Same {
+			r.ChangedAt, r.Rewritten = e.Finished, r.Rewritten || facts.Adopted || (r.Written != nil && r.Written.State != Open)
+		}
+		r.Adopted, r.Spilled = r.Adopted || facts.Adopted, false
 		r.Written, r.writtenBy, r.Failure, r.Tests, r.testedBy = e, r.Plan, nil, e.Tests, e.Run
 		r.Doubt = nil
+	case Spilled:
+		r.Spilled = r.Written == nil
+	case Cleared:
+		*r = Record{Window: r.Window, cleared: e.Finished}
 	case Writing:
 		r.Doubt = e
 	case Unwritten:
@@ -148,10 +177,19 @@ type Histories map[*manifest.Partitioned]*History
 
 // Histories replays the ledger of each model, for the partitions that touch its spans.
 func (s *Store) Histories(ctx context.Context, spans Spans) (Histories, error) {
+	return s.replay(ctx, spans, false)
+}
+
+// Writes is Histories for a caller that needs only what was written, and reads half the rows.
+func (s *Store) Writes(ctx context.Context, spans Spans) (Histories, error) {
+	return s.replay(ctx, spans, true)
+}
+
+func (s *Store) replay(ctx context.Context, spans Spans, onlyWrites bool) (Histories, error) {
 	filter, whole := Filter{}, Spans{}
 	for model, own := range spans {
 		if slices.Contains(own, partition.AllTime) {
-			filter[model], whole[model] = Where{}, []partition.Window{partition.AllTime}
+			filter[model], whole[model] = Where{Writes: onlyWrites}, []partition.Window{partition.AllTime}
 			continue
 		}
 		for _, span := range own {
@@ -159,7 +197,7 @@ func (s *Store) Histories(ctx context.Context, spans Spans) (Histories, error) {
 		}
 		whole[model] = partition.Merge(whole[model], 0)
 		if len(whole[model]) > 0 {
-			filter[model] = Where{Windows: whole[model]}
+			filter[model] = Where{Windows: whole[model], Writes: onlyWrites}
 		}
 	}
 	entries, err := s.Read(ctx, filter)
@@ -169,6 +207,7 @@ func (s *Store) Histories(ctx context.Context, spans Spans) (Histories, error) {
 		for _, e := range entries[model] {
 			histories[model].apply(model.Calendar, e, whole[model])
 		}
+		histories[model].regrain(model.Calendar, whole[model])
 	}
 	return histories, err
 }

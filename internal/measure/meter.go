@@ -21,7 +21,6 @@ type Memory struct {
 	presentFrom time.Time
 	// columns are the staged ones, by the shape of the SELECT.
 	columns map[string]*warehouse.Table
-	inputs  map[string]oldestRow
 	// unbuilt holds the starts of the later partitions that turned out not to have been built.
 	unbuilt map[int64]bool
 }
@@ -46,6 +45,8 @@ type Meter struct {
 	EarlierWrites func() (map[int64]int64, error)
 	SelectOf      func(partition.Window) (string, error)
 	LaterWrites   func() ([]partition.Window, error)
+	// OldestIn answers OldestOf.
+	OldestIn func(guard.Input) (time.Time, error)
 
 	staging       string
 	stagedColumns *warehouse.Table

@@ -68,15 +68,11 @@ func (m *Meter) Heirs(windows []partition.Window) []partition.Window {
 
 // giving returns those of the partitions whose SELECT gives one of a relation's keys.
 func (m *Meter) giving(windows []partition.Window, relation string) (sharers []partition.Window) {
-	keys := render.Commas(m.Write.Match.Keys)
-	staged := "select " + keys
-	if len(m.Write.Match.Keys) > 1 {
-		staged = "select " + m.Write.Spec.Types.RowSelect + keys
-	}
+	shared := m.Write.Spec.Types.In(m.Write.Match.Keys, relation)
 	for chunk := range slices.Chunk(windows, selectsPerQuery) {
 		queries := make([]string, len(chunk))
 		for i, window := range chunk {
-			queries[i] = fmt.Sprintf("select %d as place, count(*) as shared_count from %s where (%s) in (%s from %s)", i, m.selected(window), keys, staged, relation)
+			queries[i] = fmt.Sprintf("select %d as place, count(*) as shared_count from %s where %s", i, m.selected(window), shared)
 		}
 		for _, row := range m.rows(strings.Join(queries, "\nunion all ") + "\norder by 1") {
 			if row.At(1).Int() > 0 {

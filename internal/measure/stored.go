@@ -131,8 +131,32 @@ func (m *Meter) Compare(rows guard.Rows) guard.Likeness {
 
 // Present asks once for all of a call's partitions.
 func (m *Meter) Present() []partition.Window {
+	return m.presentFrom(m.Write.Model.Shift(m.Write.Window.Start, -1))
+}
+
+// Spills returns the partitions without rows that the write puts some in, other than its own and the planned ones.
+func (m *Meter) Spills(planned []partition.Window) (spills []partition.Window) {
+	w := m.Write
+	if w.Staged.Times.First.IsZero() {
+		return nil
+	}
+	bare := w.Model.Widen(partition.Window{Start: w.Staged.Times.First, End: w.Staged.Times.Last.Add(time.Nanosecond)}, partition.Margin{}).Gaps(planned)
+	bare = partition.Without(bare, []partition.Window{w.Window})
+	if len(bare) > 0 && !w.Creates {
+		bare = partition.Without(bare, m.presentFrom(bare[0].Start))
+	}
+	if len(bare) == 0 {
+		return nil
+	}
+	for start := range m.countByPartition(m.staging) {
+		spills = append(spills, w.Model.At(time.Unix(start, 0)).Within(bare)...)
+	}
+	return partition.Merge(spills, 0)
+}
+
+func (m *Meter) presentFrom(from time.Time) []partition.Window {
 	w, memory := m.Write, m.Memory
-	from := w.Model.Shift(w.Window.Start, -1)
+	from = partition.Earliest(from, w.Model.Shift(w.Window.Start, -1))
 	memory.mutex.Lock()
 	defer memory.mutex.Unlock()
 	if !memory.presentFrom.IsZero() && !from.Before(memory.presentFrom) {
@@ -179,10 +203,25 @@ func (m *Meter) Oldest() time.Time {
 	return column.TimeOf(m.row("select " + column.Printed("min("+column.SQL()+")") + " as oldest from " + m.where()).At(0).Text)
 }
 
+// OldestOf returns the first time in an input.
+func (m *Meter) OldestOf(input guard.Input) time.Time {
+	if m.err != nil {
+		return time.Time{}
+	}
+	oldest, err := m.OldestIn(input)
+	m.fail(err)
+	return oldest
+}
+
 func (m *Meter) countQuery() string { return "select count(*) as table_rows from " + m.where() }
 
-// TableRows counts the whole table.
-func (m *Meter) TableRows() int64 { return m.row(m.countQuery()).At(0).Int() }
+// TableRows counts the whole table. It is -1 without an answer.
+func (m *Meter) TableRows() int64 {
+	if count := m.row(m.countQuery()).At(0); !count.Null {
+		return count.Int()
+	}
+	return -1
+}
 
 // BeforeHooks takes the measurements that must not see what the pre-hooks are about to remove.
 func (m *Meter) BeforeHooks() {

@@ -153,3 +153,12 @@ func (c Calendar) Split(span Window, limit int) ([]Window, bool) {
 	}
 	return windows, true
 }
+
+// NameSpan names the partitions of a span: the only one, or the first and the last.
+func (c Calendar) NameSpan(span Window) string {
+	first, last := c.Name(span.Start), c.Name(c.Shift(span.End, -1))
+	if first == last {
+		return first
+	}
+	return first + ".." + last
+}

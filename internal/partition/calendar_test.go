@@ -101,7 +101,7 @@ func TestBatchesAreThoseOfDbt(t *testing.T) {
 		if err := json.Unmarshal([]byte(line), &c); err != nil {
 			t.Fatal(err)
 		}
-		model := Model{Schedule: Schedule{Calendar{Grain: c.Grain}, true, c.Begin, c.Lookback}}
+		model := Model{Schedule: Schedule{Calendar: Calendar{Grain: c.Grain}, Microbatch: true, Begin: c.Begin, Lookback: c.Lookback}}
 		windows, err := model.Windows(Range{Start: moment(t, c.Start), End: moment(t, c.End), Now: c.Now, FirstRun: c.FirstRun})
 		if got := names(model.Schedule.Calendar, windows); err != nil || got != c.Batches || !windows[len(windows)-1].End.Equal(c.Until) {
 			t.Errorf("%sgot %s (%v)", line, got, err)

@@ -32,6 +32,16 @@ type Schedule struct {
 	Microbatch bool
 	Begin      time.Time // zero when the model has none
 	Lookback   int
+	// KeptFrom is where its history ends at the old end, as of now. It is zero where all is kept.
+	KeptFrom time.Time
+}
+
+// First returns the start of its first partition, or the zero time if it has neither a begin nor an end of history.
+func (s Schedule) First() time.Time {
+	if s.Begin.IsZero() {
+		return s.KeptFrom
+	}
+	return Latest(s.Floor(s.Begin), s.KeptFrom)
 }
 
 // Span widens r to whole partitions. For microbatch it is dbt's arithmetic,
@@ -56,7 +66,7 @@ func (s Schedule) Span(r Range) (Window, error) {
 			return span, fmt.Errorf("--start %s is in the future: give --end as well", s.Name(span.Start))
 		}
 	case r.FirstRun && !s.Begin.IsZero():
-		span.Start = s.Floor(s.Begin)
+		span.Start = s.First()
 	default:
 		span.Start = s.Shift(span.End, -s.Lookback-1)
 		if begin := s.Floor(s.Begin); !s.Microbatch && !s.Begin.IsZero() && span.Start.Before(begin) {

@@ -70,9 +70,7 @@ func Spread(models []Model, windows [][]Window, reach []Reach) bool {
 // begin and horizon. It returns false if there are too many.
 func (s Schedule) Extend(windows, spans []Window, horizon time.Time) ([]Window, bool) {
 	for _, span := range Merge(spans, 0) {
-		if begin := s.Floor(s.Begin); !s.Begin.IsZero() && span.Start.Before(begin) {
-			span.Start = begin
-		}
+		span.Start = Latest(span.Start, s.First())
 		if span.End.After(horizon) {
 			span.End = horizon
 		}

@@ -82,6 +82,9 @@ func (p *Project) index() {
 	var names tree.Names
 	for _, model := range p.Partitioned {
 		p.folders[model.Node] = names.For(model.Label)
+		if model.Err == nil && model.Keep.Count > 0 {
+			model.KeptFrom = model.Back(p.Now, model.Keep)
+		}
 	}
 	for _, macro := range source.Macros.All {
 		if !macro.BuiltIn && p.Writer.OverridesWrite(macro.Name) && source.Overrides(macro) {

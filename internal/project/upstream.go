@@ -59,6 +59,7 @@ type TimedInput struct {
 	Filtered bool
 	// OnSessionClock is set where the model's bounds have no zone, so that a column with one is cut in the session's.
 	OnSessionClock bool
+	Unbounded      bool
 }
 
 // UpstreamLogic identifies the views and functions that a partitioned model's SELECT goes through. It is "" if there are none.

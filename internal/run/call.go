@@ -17,6 +17,7 @@ import (
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
+	"github.com/dbtpart/dbtpart/internal/watch"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
@@ -107,7 +108,7 @@ func (c *call) use(ctx context.Context, p *project.Project) (err error) {
 	c.vars = p.Rewriter.StoredVars()
 	c.project, c.ledger = p, ledger.NewStore(c.pool, p.Writer, p.RelationOf)
 	c.graph, err = plan.NewGraph(p, c.options.Range, plan.Rebuild{Views: c.options.FullRefresh, Between: c.options.Stale, Absent: absent})
-	c.state = state.NewReader(c.graph, c.pool, c.ledger, c.options.Threads)
+	c.state = state.NewReader(c.graph, c.pool, c.ledger, watch.New(p, c.pool, c.journal.note), c.options.Threads)
 	return cmp.Or(err, problem)
 }
 

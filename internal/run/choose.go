@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/state"
 )
@@ -17,8 +18,61 @@ type choice struct {
 	// windows has those of each model of the graph.
 	windows [][]partition.Window
 	// asked has the spans that the user named, of each model. dbtpart chose the rest.
-	asked     map[*project.Model][]partition.Window
+	asked     spansByModel
 	refreshes map[*project.Model]refresh
+	// findings say why it chose them. Those in stale have inputs that changed, and those in lost have no rows any more.
+	findings    map[*project.Model]state.Findings
+	stale, lost spansByModel
+	// followers are there only because they read others, and need not run if those come out the same.
+	followers spansByModel
+}
+
+type spansByModel map[*project.Model][]partition.Window
+
+func newChoice(graph *plan.Graph) choice {
+	return choice{
+		windows: make([][]partition.Window, len(graph.Models)), refreshes: map[*project.Model]refresh{}, findings: map[*project.Model]state.Findings{},
+		asked: spansByModel{}, stale: spansByModel{}, lost: spansByModel{}, followers: spansByModel{},
+	}
+}
+
+func (c choice) reasonFor(model *project.Model, window partition.Window) string {
+	if window.Within(c.followers[model]) != nil {
+		return "it reads a partition that is rebuilt, and runs if that comes out otherwise"
+	}
+	return c.findings[model].ReasonFor(window)
+}
+
+// add adds some partitions of each model, and those that were built on them.
+func (c choice) add(ctx context.Context, call *call, found [][]partition.Window) error {
+	if !slices.ContainsFunc(found, func(windows []partition.Window) bool { return len(windows) > 0 }) {
+		return nil
+	}
+	reached := make([][]partition.Window, len(found))
+	for i := range found {
+		reached[i] = slices.Clone(found[i])
+	}
+	var problem error
+	if err := call.graph.Restate(reached, call.horizon(ctx, &problem)); err != nil || problem != nil {
+		return errors.Join(err, problem)
+	}
+	for i, model := range call.graph.Models {
+		c.followers[model] = partition.Without(partition.Merge(reached[i], 0), partition.Merge(slices.Concat(c.windows[i], found[i]), 0))
+		c.windows[i] = partition.Union(c.windows[i], reached[i])
+		if len(c.windows[i]) > partition.MaxPartitionsPerModel {
+			return lacksTooMany(model)
+		}
+	}
+	return nil
+}
+
+// horizon tells where each model's built partitions end, and leaves any error in problem.
+func (c *call) horizon(ctx context.Context, problem *error) plan.Horizon {
+	return func(model *project.Model) time.Time {
+		end, err := c.state.BuiltUntil(ctx, model)
+		*problem = errors.Join(*problem, err)
+		return end
+	}
 }
 
 type chooser func(context.Context, *call) (choice, error)
@@ -57,40 +111,24 @@ func chooseAsked(ctx context.Context, c *call) (choice, error) {
 		span.FirstRun = table == nil || table.IsView || c.refreshes(model)
 		graph.Ranges[model] = span
 	}
-	var problem error
-	horizon := func(model *project.Model) time.Time {
-		end, err := c.state.BuiltUntil(ctx, model)
-		problem = errors.Join(problem, err)
-		return end
-	}
-	windows := make([][]partition.Window, len(graph.Models))
-	var err error
+	chosen := newChoice(graph)
+	var err, problem error
 	if !c.options.byState() {
-		if windows, err = graph.Windows(horizon); err != nil {
+		if chosen.windows, err = graph.Windows(c.horizon(ctx, &problem)); err != nil {
 			return choice{}, err
 		}
 	}
-	extra, err := undone(ctx, c, windows)
-	if err == nil && slices.ContainsFunc(extra, func(windows []partition.Window) bool { return len(windows) > 0 }) {
-		// What was built on a gap is wrong once the gap is filled.
-		err = graph.Restate(extra, horizon)
-	}
-	for i, model := range graph.Models {
-		if len(extra) > i && len(extra[i]) > 0 {
-			windows[i] = partition.Union(windows[i], extra[i])
-			if len(windows[i]) > partition.MaxPartitionsPerModel {
-				err = lacksTooMany(model)
-			}
-		}
+	found, err := chosen.detect(ctx, c)
+	if err == nil {
+		err = chosen.add(ctx, c, found)
 	}
 	for _, assumption := range graph.Assumptions {
 		c.journal.note(assumption)
 	}
-	chosen := choice{windows: windows, asked: map[*project.Model][]partition.Window{}, refreshes: map[*project.Model]refresh{}}
 	err = errors.Join(err, problem)
 	for i, model := range graph.Models {
 		if err == nil && c.refreshes(model) {
-			chosen.refreshes[model], err = startRefresh(ctx, c, model, windows[i])
+			chosen.refreshes[model], err = startRefresh(ctx, c, model, chosen.windows[i])
 		}
 		if err == nil && model.Partitioned != nil && graph.HasRange(model) && !c.options.byState() {
 			span, _ := model.Partitioned.Span(graph.Ranges[model]) // Windows has checked it
@@ -98,55 +136,6 @@ func chooseAsked(ctx context.Context, c *call) (choice, error) {
 		}
 	}
 	return chosen, err
-}
-
-// detectors returns those that --missing, --stale and --changed ask for, or else those of catch-up.
-func (o Options) detectors() (detectors []state.Detector) {
-	if !o.byState() {
-		return []state.Detector{state.Gaps, state.Unreached}
-	}
-	if o.Missing {
-		detectors = append(detectors, state.Gaps, state.Unreached) // which may be a repeat that a crash left owed
-	}
-	if o.Stale {
-		detectors = append(detectors, state.ChangedInputs)
-	}
-	if o.Changed {
-		detectors = append(detectors, state.ChangedLogic)
-	}
-	return detectors
-}
-
-// undone returns the partitions that the call's detectors find. Catch-up looks only before those asked for.
-func undone(ctx context.Context, c *call, asked [][]partition.Window) ([][]partition.Window, error) {
-	options, catchesUp := c.options, !c.options.byState()
-	models := slices.DeleteFunc(c.graph.Partitioned(), func(model *project.Model) bool {
-		return catchesUp && (c.graph.HasRange(model) || c.graph.Ranges[model].FirstRun)
-	})
-	reports, err := c.state.Reports(ctx, models, state.Inquiry{SinceBegin: options.Missing, Staleness: options.Stale || options.Changed})
-	if err != nil {
-		return nil, err
-	}
-	extra := make([][]partition.Window, len(c.graph.Models))
-	for n, model := range models {
-		i, report := slices.Index(c.graph.Models, model), reports[n]
-		if options.Missing && report.Start.IsZero() && model.Partitioned.Begin.IsZero() {
-			return nil, fmt.Errorf("%s: --missing cannot tell where its history starts; give --start, or add meta={'dbtpart': {'begin': '2022-12-01'}}", model.Label)
-		}
-		within := partition.AllTime
-		if catchesUp && len(asked[i]) > 0 {
-			within.End = asked[i][0].Start
-		}
-		found := state.Detect(report, within, options.detectors()...)
-		if report.Calendar.Count(found...) > partition.MaxPartitionsPerModel {
-			return nil, lacksTooMany(model)
-		}
-		extra[i] = report.Calendar.Partitions(found...)
-		if catchesUp && len(extra[i]) > 0 {
-			c.journal.note(fmt.Sprintf("%s: catching up on what earlier runs missed or left open: %d from %s", model.Label, len(extra[i]), report.Calendar.Name(extra[i][0].Start)))
-		}
-	}
-	return extra, nil
 }
 
 func lacksTooMany(model *project.Model) error {

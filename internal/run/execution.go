@@ -54,7 +54,7 @@ func (e *execution) announce() {
 	if e.call.options.DryRun {
 		for i := range e.plan.Steps {
 			event := e.step(i).event()
-			event.State = ledger.Planned
+			event.State, event.Message = ledger.Planned, e.choice.reasonFor(e.models[e.plan.Steps[i].Model].Model, e.plan.Steps[i].Window)
 			e.call.journal.add(event)
 		}
 	}
@@ -108,6 +108,7 @@ func (e *execution) run(ctx, untilInterrupt context.Context) {
 			e.abort(fmt.Errorf("the last partitions may not have reached the disk, which `dbtpart retry` finds out: %w", err))
 		}
 	}
+	e.reportWithdrawn()
 	e.runLateTests(ctx)
 	switch {
 	case !hooked || untilInterrupt.Err() != nil:

@@ -37,10 +37,11 @@ func Inspect(ctx context.Context, p *project.Project, options Options, work func
 // Repair builds some partitions of each model, by its ID, and then those of the selected models that read them.
 func Repair(ctx context.Context, p *project.Project, options Options, partitions map[string][]partition.Window) (*Summary, error) {
 	return execute(ctx, p, options, func(ctx context.Context, c *call) (choice, error) {
-		windows := make([][]partition.Window, len(c.graph.Models))
+		chosen, found := newChoice(c.graph), make([][]partition.Window, len(c.graph.Models))
 		for i, model := range c.graph.Models {
-			windows[i] = partitions[model.ID]
+			found[i] = partitions[model.ID]
+			chosen.stale[model] = partition.Merge(found[i], 0)
 		}
-		return choice{windows: windows}, c.graph.Restate(windows, nil)
+		return chosen, chosen.add(ctx, c, found)
 	})
 }

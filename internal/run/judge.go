@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/guard"
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/measure"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
@@ -21,13 +24,14 @@ func (b *build) newMeter(ctx context.Context, session *conn.Session, sql *projec
 	write := &guard.Write{
 		Spec: c.pool.Spec, Model: m.Partitioned, Config: sql.Write.Config, Match: sql.Script.Match,
 		Window: b.step.Window, Windows: b.windows, Column: b.column, Staged: guard.Staged{Rows: -1},
-		Inputs: b.inputs, History: b.history, Hash: b.hash(),
+		Inputs: b.inputs, TextInputs: m.sources.text, History: b.history,
 		Creates: b.table == nil, NewTable: m.firstRun,
 		Independent: m.Order != partition.Cumulative && !m.readsOnePartition,
 		OnlyByTime:  c.project.Rewriter.ReadsOnlyPartition(m.Partitioned.Reach),
 		Call: guard.Call{
 			Now: c.options.Range.Now, Vars: c.vars, OnEmpty: c.options.OnEmpty, Without: c.options.Without,
 			Automatic: b.step.Window.Within(m.asked) == nil, Changed: c.options.Changed, Upcoming: b.step.isUpcoming,
+			Stale: b.step.Window.Gaps(m.stale) == nil && len(b.inputs) > 0,
 		},
 	}
 	if write.Config == nil {
@@ -39,16 +43,9 @@ func (b *build) newMeter(ctx context.Context, session *conn.Session, sql *projec
 	return &measure.Meter{
 		Context: ctx, Session: session, Memory: &m.measured, Write: write, Table: b.tableName(), Columns: b.table, SelectOf: b.selectOf,
 		EarlierWrites: func() (map[int64]int64, error) { return b.earlierWrites(conn.Nested(ctx)) },
+		OldestIn:      func(input guard.Input) (time.Time, error) { return b.oldestIn(ctx, session, input) },
 		LaterWrites:   func() ([]partition.Window, error) { return b.laterWrites(conn.Nested(ctx)) },
 	}
-}
-
-// hash identifies the logic of the step's first partition.
-func (b *build) hash() string {
-	if b.firstHash == "" {
-		b.firstHash = b.model.Fingerprint(b.windows[0])
-	}
-	return b.firstHash
 }
 
 func (b *build) selectOf(window partition.Window) (string, error) {
@@ -80,12 +77,34 @@ func (b *build) judge(meter *measure.Meter) error {
 	write.Strayed = progress.strayed || (!b.model.firstRun && b.history.Strayed)
 	write.FollowsRows = progress.filledUntil.Equal(b.step.Window.Start)
 	verdict, err := guard.Judge(write, meter)
-	b.verdict, b.staged, b.found = verdict, write.Staged, write.InputsFound()
+	b.verdict, b.staged = verdict, write.Staged
+	if err == nil {
+		b.learnFacts(meter)
+	}
 	// Those rows lie in their own windows.
 	if write.LoadsHistory() {
 		b.staged.Outside = 0
 	}
 	return cmp.Or(meter.Err(), err)
+}
+
+// learnFacts finds out, while the rows are staged, what later calls need to know of the write.
+func (b *build) learnFacts(meter *measure.Meter) {
+	write, m := meter.Write, b.model
+	b.facts = ledger.Facts{Kept: b.verdict.Present}
+	if m.hasReaders {
+		b.facts.Same = guard.Same(write, meter, b.verdict)
+	}
+	if times := write.Staged.Times; !times.First.IsZero() {
+		b.facts.Away = write.Staged.Outside == write.Staged.Rows || times.Last.Before(write.Window.Start) || !times.First.Before(write.Window.End)
+	}
+	if write.Column.IsTime() && !m.firstRun {
+		b.hadRows = write.Window.Within(meter.Present())
+	}
+	dropsStrays := m.Partitioned.Microbatch && write.Spec.Writes.Strays == warehouse.StraysDropped && !write.Creates
+	if !write.LoadsHistory() && !dropsStrays {
+		b.spills = meter.Spills(m.spans)
+	}
 }
 
 // deletions are the statements that the verdict puts before the write.

@@ -25,6 +25,8 @@ type modelRun struct {
 	config   warehouse.Config
 	// windows are single partitions, even where a step covers several.
 	windows []partition.Window
+	// spans joins them. Stale are the spans whose inputs were seen to change, and followers those that only read other planned ones.
+	spans, stale, followers []partition.Window
 	// asked are the spans of those that the user named, and did not leave to dbtpart.
 	asked []partition.Window
 	// incomplete are the spans of those that lack an input.
@@ -34,13 +36,17 @@ type modelRun struct {
 	dbt        dbtShare
 	// readsOnePartition is set where an input holds one partition at a time.
 	readsOnePartition bool
-	timedInputs       []project.TimedInput
+	// hasReaders is set where it matters to another partition whether a write came out the same.
+	hasReaders    bool
+	upstreamLogic string
 	// eachTests run with each step, and endTests once after the last.
 	eachTests, endTests []*project.Test
 	firstStep, lastStep int
 
-	measured measure.Memory
-	later    struct {
+	sourcesOnce sync.Once
+	sources     sources
+	measured    measure.Memory
+	later       struct {
 		once    sync.Once
 		written []partition.Window
 		err     error
@@ -76,6 +82,10 @@ type progress struct {
 	filledUntil time.Time
 	// toRepeat are the later partitions whose rows have been replaced, ascending.
 	toRepeat []partition.Window
+	// changed is the time in which its writes left other rows than they found. It is kept only for readers.
+	changed []partition.Window
+	// withdrawn counts the partitions that turned out not to need building.
+	withdrawn int
 	// leftOut names the columns that the table was last found to lack.
 	leftOut string
 	// swapped is set once the table of a full refresh is in its place.

@@ -47,6 +47,9 @@ func (s step) build(ctx context.Context, turn Turn) bool {
 		windows: s.model.Partitioned.Partitions(s.Window), started: c.pool.Now(), staged: guard.Staged{Rows: -1},
 	}
 	err := b.settle(ctx, b.run(ctx))
+	if b.withdrawn && err == nil {
+		return true
+	}
 	event := s.event()
 	event.State, event.ByDbt = b.stateOf(s.Window, b.staged.Rows), b.byDbt
 	if b.staged.Rows >= 0 {
@@ -69,19 +72,24 @@ type build struct {
 	windows []partition.Window
 	started time.Time
 
-	history   *ledger.History
-	table     *warehouse.Table // nil while the step has to create it
-	column    *warehouse.TimeColumn
-	request   project.Request
-	sql       *project.SQL
-	firstHash string
-	inputs    []guard.Input
+	history *ledger.History
+	table   *warehouse.Table // nil while the step has to create it
+	column  *warehouse.TimeColumn
+	request project.Request
+	sql     *project.SQL
+	inputs  []guard.Input
 
 	staged  guard.Staged
 	verdict guard.Verdict
-	found   *ledger.Inputs
-	tests   ledger.State
-	byDbt   bool
+	facts   ledger.Facts
+	// fingerprints holds those of each window, by its start in Unix seconds.
+	fingerprints map[int64]map[string]ledger.Fingerprint
+	// hadRows are the parts of the step that had rows, and spills the bare partitions that it puts rows in.
+	hadRows, spills []partition.Window
+	// withdrawn is set where it turned out not to be needed.
+	withdrawn bool
+	tests     ledger.State
+	byDbt     bool
 	// rowsBefore is the size of the table, once a write has been announced.
 	rowsBefore *int64
 	// laterRows counts each later partition before dbt writes, where only that can show which share keys.
@@ -119,14 +127,20 @@ func (b *build) prepare(ctx context.Context) (err error) {
 	if b.sql, err = m.target.Compile(b.request); err != nil {
 		return err
 	}
-	b.inputs, err = b.readInputs(ctx)
-	return err
+	return b.readInputs(ctx)
 }
 
 func (b *build) run(ctx context.Context) error {
 	m := b.model
 	if err := b.prepare(ctx); err != nil {
 		return err
+	}
+	if b.onlyFollows() {
+		if same, err := b.inputsCameOutTheSame(ctx); err != nil {
+			return err
+		} else if same {
+			return b.withdraw(ctx)
+		}
 	}
 	if b.table != nil && b.precedesItsTwin() {
 		return b.leaveToTwin(ctx)

@@ -34,6 +34,7 @@ func (b *build) writeWithDbt(ctx context.Context, mayWrite bool) error {
 	results, err := b.call.dbt.results(ctx, command)
 	b.call.pool.Tables.Forget(m.relation)
 	m.measured.ForgetRows()
+	b.call.state.Watcher.Forget(m.Node, b.step.Window)
 	whole := err == nil || slices.ContainsFunc(results, func(result gjson.Result) bool { return result.Get("status").Str == "success" })
 	if whole && err != nil {
 		err = unfinished{fmt.Errorf("its rows were written, but %w", err)}
@@ -48,7 +49,7 @@ func (b *build) writeWithDbt(ctx context.Context, mayWrite bool) error {
 		if len(written) == 0 {
 			return err
 		}
-		b.windows, b.staged, b.firstHash = written, guard.Staged{Rows: -1}, ""
+		b.windows, b.staged = written, guard.Staged{Rows: -1}
 	}
 	// What dbt has written must reach the ledger even after an interrupt.
 	if err = cmp.Or(err, b.recordDbt(context.WithoutCancel(ctx), whole)); err != nil {

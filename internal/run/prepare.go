@@ -38,16 +38,32 @@ func prepare(ctx context.Context, c *call, choose chooser, abort context.CancelC
 		err = findIncomplete(ctx, c, e.models)
 	}
 	if err == nil && !c.options.DryRun {
-		err = e.readHistories(ctx)
+		err = e.recordLost(ctx)
+	}
+	if err == nil && !c.options.DryRun {
+		err = cmp.Or(e.readHistories(ctx), e.watchInputs(ctx))
 	}
 	return e, err
+}
+
+// recordLost tells the ledger of the planned partitions whose rows are gone, so that the guards do not go by their earlier writes.
+func (e *execution) recordLost(ctx context.Context) error {
+	batch := ledger.Batch{}
+	for _, m := range e.models {
+		for _, span := range e.choice.lost[m.Model] {
+			for _, planned := range span.Within(m.spans) {
+				batch[m.Node] = append(batch[m.Node], e.call.entry(m.Model, ledger.Cleared, planned))
+			}
+		}
+	}
+	return e.call.ledger.Append(ctx, batch)
 }
 
 // readHistories reads the ledger for the planned partitions, and for the one before each span of them.
 func (e *execution) readHistories(ctx context.Context) error {
 	spans := ledger.Spans{}
 	for _, m := range e.models {
-		for _, span := range partition.Merge(m.windows, 0) {
+		for _, span := range m.spans {
 			spans[m.target.Partitioned] = append(spans[m.target.Partitioned], m.Partitioned.Widen(span, partition.Margin{Before: 1}))
 		}
 	}
@@ -62,6 +78,7 @@ func (e *execution) planSteps(ctx context.Context) error {
 	c := e.call
 	for i, model := range c.graph.Models {
 		m := &modelRun{Model: model, target: model, windows: e.choice.windows[i], asked: e.choice.asked[model], refresh: e.choice.refreshes[model]}
+		m.spans, m.stale, m.followers = partition.Merge(m.windows, 0), e.choice.stale[model], e.choice.followers[model]
 		if m.refresh.aside {
 			m.target = model.Aside()
 		}
@@ -122,7 +139,7 @@ func (e *execution) prepareModel(ctx context.Context, m *modelRun) error {
 		return err
 	}
 	m.firstRun = table == nil || table.IsView || (m.refresh.aside && !m.refresh.resumed)
-	m.timedInputs = m.TimedInputs()
+	m.hasReaders, m.upstreamLogic = m.Order == partition.Cumulative || m.HasPartitionedReaders(), m.UpstreamLogic()
 	sql, err := m.target.Compile(project.Request{Window: m.windows[len(m.windows)-1]})
 	if err != nil && len(m.windows) == 1 {
 		return err

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/guard"
@@ -41,18 +43,21 @@ func (b *build) entries() (entries []ledger.Entry) {
 	if b.step.createsTable() {
 		entries = append(entries, b.call.entry(m.target, ledger.Created, b.step.Window))
 	}
-	for i, window := range b.windows {
+	for _, window := range b.windows {
 		rows := b.staged.RowsIn(window, len(b.windows))
 		entry := b.call.entry(m.target, b.stateOf(window, rows), window)
-		entry.Rows, entry.Started, entry.Hash, entry.Tests = rows, b.started, b.hash(), b.tests
-		entry.Strayed, entry.Detail = b.staged.Outside > 0, b.found.Detail()
-		if i > 0 {
-			entry.Hash = m.Fingerprint(window)
-		}
+		entry.Rows, entry.Started, entry.Hash, entry.Tests = rows, b.started, m.Fingerprint(window), b.tests
+		facts, record := b.facts, b.history.At(window)
+		facts.Inputs, facts.Upstream = b.fingerprints[window.Start.Unix()], m.upstreamLogic
+		facts.Adopted = record.Written == nil && !record.Spilled && window.Within(b.hadRows) != nil
+		entry.Strayed, entry.Detail = b.staged.Outside > 0, facts.Detail()
 		if len(b.verdict.LeftOut) > 0 {
 			entry.Hash = partial + entry.Hash
 		}
 		entries = append(entries, entry)
+	}
+	for _, span := range b.spills {
+		entries = append(entries, b.call.entry(m.target, ledger.Spilled, span))
 	}
 	return append(entries, b.step.execution.planEntries(m, m.target, b.verdict.Repeat)...)
 }
@@ -89,9 +94,19 @@ func (b *build) settle(ctx context.Context, err error) error {
 }
 
 func (b *build) advance() {
+	touched := b.step.Window
+	if times := b.staged.Times; !times.First.IsZero() {
+		touched = b.model.Partitioned.Widen(partition.Window{
+			Start: partition.Earliest(times.First, touched.Start), End: partition.Latest(times.Last.Add(time.Nanosecond), touched.End),
+		}, partition.Margin{})
+	}
+	b.call.state.Watcher.Forget(b.model.target.Node, touched)
 	b.model.update(func(p *progress) {
+		if b.model.hasReaders && !b.facts.Same {
+			p.changed = partition.Merge(append(slices.Clip(p.changed), touched), 0)
+		}
 		for _, entry := range b.recorded {
-			if entry.State != ledger.Created && entry.State != ledger.Planned {
+			if entry.State != ledger.Created && entry.State != ledger.Planned && entry.State != ledger.Spilled {
 				p.written, p.rowsWritten = append(p.written, entry.Window), p.rowsWritten+max(entry.Rows, 0)
 			}
 		}

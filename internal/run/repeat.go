@@ -25,8 +25,9 @@ func (b *build) laterWrites(ctx context.Context) ([]partition.Window, error) {
 	m := b.model
 	m.later.once.Do(func() {
 		span := partition.Window{Start: m.windows[0].End, End: partition.AllTime.End}
-		var history *ledger.History
-		if history, m.later.err = b.call.historyOf(ctx, m.target, span); m.later.err != nil {
+		history, err := b.call.historyOf(ctx, m.target, span)
+		if err != nil {
+			m.later.err = err
 			return
 		}
 		for _, record := range history.InOrder(func(r *ledger.Record) bool { return r.Doubt != nil || (r.Written != nil && r.Written.Rows != 0) }) {

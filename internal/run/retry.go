@@ -121,8 +121,8 @@ func chooseOwed(ctx context.Context, c *call, replay ledger.Replay) (choice, err
 	if err != nil {
 		return choice{}, err
 	}
-	windows := make([][]partition.Window, len(c.graph.Models))
-	chosen := choice{windows: windows, asked: map[*project.Model][]partition.Window{}, refreshes: map[*project.Model]refresh{}}
+	chosen := newChoice(c.graph)
+	windows := chosen.windows
 	// plannedAt holds when the first of each model's retried windows should have been written.
 	plannedAt := make([]time.Time, len(c.graph.Models))
 	isOwed := func(r *ledger.Record) bool { return r.NeedsRetry() && r.Plan.Call().Replay == replay }

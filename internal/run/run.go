@@ -55,7 +55,7 @@ func Status(ctx context.Context, p *project.Project, options Options, eachPartit
 		return nil, err
 	}
 	models := c.graph.Partitioned()
-	reports, err := c.state.Reports(ctx, models, state.Inquiry{SinceBegin: true, Staleness: true})
+	reports, err := c.state.Reports(ctx, models, state.Inquiry{SinceBegin: true, Staleness: true, Inputs: true, Reach: state.LastMonth})
 	if err != nil || !eachPartition {
 		return reports, err
 	}

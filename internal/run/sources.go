@@ -1,41 +1,122 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
+	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/guard"
-	"github.com/dbtpart/dbtpart/internal/measure"
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
+	"github.com/dbtpart/dbtpart/internal/watch"
 )
 
-// readInputs finds how far back each input reaches, before the step reads it.
-func (b *build) readInputs(ctx context.Context) (inputs []guard.Input, err error) {
-	c, m := b.call, b.model
-	model := m.Partitioned
-	for _, input := range m.timedInputs {
-		table, err := c.state.Table(ctx, input.Node)
+// watchInputs says what each model is going to read, so that one query of an input serves the whole run.
+// An input that the run has yet to create is found by its reader's first step.
+func (e *execution) watchInputs(ctx context.Context) error {
+	for _, m := range e.models {
+		if m.Partitioned == nil || len(m.windows) == 0 {
+			continue
+		}
+		inputs, _, err := e.call.state.Watcher.Inputs(ctx, m.Model)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if table == nil {
-			continue
-		}
-		column := c.pool.Spec.TimeColumn(table, input.Column, partition.Calendar{Grain: partition.Day, Zone: model.Zone})
-		comparedAsText := column != nil && column.Type == warehouse.Text && input.Filtered && c.pool.Spec.Classes.Filter == warehouse.Comparison{}
-		if !column.IsTime() && !comparedAsText {
-			continue
-		}
-		source := measure.Source{
-			Node: input.Node, Table: c.pool.Spec.SQL(c.project.RelationOf(input.Node)), Column: column,
-			Grows: slices.ContainsFunc(b.step.execution.models, func(other *modelRun) bool { return other.Node == input.Node }),
-		}
-		span := partition.Window{Start: m.windows[0].Start, End: m.windows[len(m.windows)-1].End}
-		span = model.Widen(span, partition.Margin{Before: input.Margin.Before + 1, After: input.Margin.After})
-		if found, ok := m.measured.Input(ctx, c.pool, source, span, model.Widen(b.step.Window, input.Margin)); ok {
-			inputs = append(inputs, found)
+		for _, input := range inputs {
+			input.Want(watch.Contents, m.spans)
 		}
 	}
-	return inputs, nil
+	return nil
+}
+
+// sources are a model's inputs, as its first step found them.
+type sources struct {
+	timed []*watch.Input
+	text  []guard.TextInput
+	err   error
+}
+
+func (c *call) readSources(ctx context.Context, m *modelRun) (found sources) {
+	found.timed, _, found.err = c.state.Watcher.Inputs(ctx, m.Model)
+	if found.err != nil {
+		return found
+	}
+	for _, input := range found.timed {
+		input.Want(watch.Contents, m.spans)
+	}
+	spec := c.pool.Spec
+	if !m.Partitioned.Microbatch || m.Partitioned.Reach.Unfiltered || spec.Classes.Filter != (warehouse.Comparison{}) {
+		return found
+	}
+	for _, parent := range m.Parents {
+		if parent.EventTime() == "" || parent.IsEphemeral() {
+			continue
+		}
+		table, err := c.state.Table(ctx, parent)
+		if table == nil {
+			found.err = cmp.Or(found.err, err)
+			continue
+		}
+		column := spec.TimeColumn(table, parent.EventTime(), m.Partitioned.Calendar)
+		if column != nil && column.Type == warehouse.Text {
+			found.err = cmp.Or(found.err, c.pool.Query(ctx, func(row conn.Row) {
+				found.text = append(found.text, guard.TextInput{Node: parent, Value: row.At(0).Text})
+			},
+				"select "+column.SQL()+" as spelling from "+spec.SQL(c.project.RelationOf(parent))+" where "+column.SQL()+" is not null limit 1"))
+		}
+	}
+	return found
+}
+
+// readInputs takes the fingerprints of what the step reads, before it reads it.
+func (b *build) readInputs(ctx context.Context) error {
+	m := b.model
+	m.sourcesOnce.Do(func() { m.sources = b.call.readSources(ctx, m) })
+	b.fingerprints, b.inputs = map[int64]map[string]ledger.Fingerprint{}, nil
+	for _, window := range b.windows {
+		b.fingerprints[window.Start.Unix()] = fingerprintsOf(ctx, m.sources.timed, window)
+	}
+	var then ledger.Facts
+	if written := b.history.WrittenAt(b.step.Window.Start); written != nil {
+		then = written.Facts()
+	}
+	for _, input := range m.sources.timed {
+		now, ok := input.Fingerprint(ctx, watch.Contents, b.step.Window)
+		if !ok {
+			continue
+		}
+		found := guard.Input{Node: input.Node, Name: watch.Name(input.Node), Read: input.Read(b.step.Window)}
+		found.First = firstOf(now, found.Read)
+		if before, recorded := then.Inputs[input.Node.ID]; recorded && before.Of == now.Of {
+			found.FirstThen = firstOf(before, found.Read)
+		}
+		b.inputs = append(b.inputs, found)
+	}
+	return cmp.Or(m.sources.err, ctx.Err())
+}
+
+func fingerprintsOf(ctx context.Context, inputs []*watch.Input, window partition.Window) map[string]ledger.Fingerprint {
+	fingerprints := map[string]ledger.Fingerprint{}
+	for _, input := range inputs {
+		if found, ok := input.Fingerprint(ctx, watch.Contents, window); ok {
+			fingerprints[input.Node.ID] = found
+		}
+	}
+	return fingerprints
+}
+
+func firstOf(fingerprint ledger.Fingerprint, read partition.Window) time.Time {
+	if fingerprint.Rows == 0 {
+		return read.End
+	}
+	return time.Unix(fingerprint.First, 0)
+}
+
+func (b *build) oldestIn(ctx context.Context, session *conn.Session, asked guard.Input) (time.Time, error) {
+	inputs := b.model.sources.timed
+	input := inputs[slices.IndexFunc(inputs, func(input *watch.Input) bool { return input.Node == asked.Node })]
+	return input.Oldest(ctx, session, watch.Contents, b.step.Window)
 }

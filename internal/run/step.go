@@ -36,8 +36,7 @@ func (s step) event() Event {
 	}
 	calendar := s.model.Partitioned.Calendar
 	if count := calendar.Count(s.Window); count > 1 {
-		event.Partitions = count
-		event.Partition += ".." + calendar.Name(calendar.Shift(s.Window.End, -1))
+		event.Partitions, event.Partition = count, calendar.NameSpan(s.Window)
 	}
 	return event
 }
@@ -111,6 +110,7 @@ func (t modelTask) Run(ctx context.Context, turn Turn) bool {
 	started := c.pool.Now()
 	_, err := c.dbt.results(ctx, s.model.Command(s.Window))
 	c.pool.Tables.Forget(s.model.relation)
+	c.state.Watcher.Forget(s.model.Node, partition.AllTime)
 	event := s.event()
 	event.State, event.ByDbt = ledger.Done, true
 	s.conclude(ctx, event, started, err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/ledger"
+	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/render"
 )
@@ -19,6 +20,7 @@ func (s step) swapIn(ctx context.Context) bool {
 	err := s.swap(ctx)
 	c.pool.Tables.Forget(m.relation)
 	c.pool.Tables.Forget(c.project.RelationOf(m.Node))
+	c.state.Watcher.Forget(m.Node, partition.AllTime)
 	switch {
 	case err == nil:
 		m.update(func(p *progress) { p.swapped = true })

@@ -120,7 +120,7 @@ func inputToTest(ctx context.Context, c *call, index int) (testInput, error) {
 	recorded := true
 	for _, r := range records {
 		on.written.Windows = append(on.written.Windows, r.Window)
-		recorded = recorded && r.Written != nil
+		recorded = recorded && r.Written != nil && !r.Written.Brief().Kept
 		if recorded {
 			// A model may stamp its rows with the clock of the call, which began before the write.
 			on.written.Since = partition.Earliest(partition.Earliest(on.written.Since, r.Written.Started), r.CalledAt())

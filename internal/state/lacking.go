@@ -17,7 +17,7 @@ type Upcoming struct {
 	Anew bool
 }
 
-// Lacking returns the parts of each model's spans that neither the ledger nor the table has.
+// Lacking returns the parts of each model's spans that neither the ledger nor the table has, or that were left open.
 // Time before its first partition in the ledger or the run is not owed.
 func (r *Reader) Lacking(ctx context.Context, spans ledger.Spans, upcoming map[*manifest.Partitioned]Upcoming) (ledger.Spans, error) {
 	var timelines []*timeline
@@ -38,14 +38,19 @@ func (r *Reader) Lacking(ctx context.Context, spans ledger.Spans, upcoming map[*
 		if upcoming[model].Anew {
 			table, t.spans = nil, nil
 		}
-		if len(t.spans) > 0 {
-			owed.Start = partition.Earliest(owed.Start, t.spans[0].Start)
+		if first := firstRecorded(t.spans); !first.IsZero() {
+			owed.Start = partition.Earliest(owed.Start, first)
 		}
 		if owed.Start.IsZero() {
 			continue
 		}
-		written := Where(t.spans, func(status Status) bool { return status.State != ledger.Missing && status.State != ledger.Failed })
-		gaps := partition.Without(owed.Within(partition.Merge(spans[model], 0)), written)
+		owed.Start = partition.Latest(owed.Start, model.KeptFrom)
+		read := owed.Within(partition.Merge(spans[model], 0))
+		// Their rows do not show that these are complete.
+		for _, span := range Where(t.spans, func(s Status) bool { return s.State == ledger.Open || s.Marks.Spilled }) {
+			lacking[model] = append(lacking[model], span.Within(read)...)
+		}
+		gaps := partition.Without(read, Where(t.spans, func(s Status) bool { return isAccountedFor(s) && s.State != ledger.Failed }))
 		if table != nil && len(gaps) > 0 {
 			column := r.TimeColumn(model, table)
 			if column == nil {
@@ -58,7 +63,7 @@ func (r *Reader) Lacking(ctx context.Context, spans ledger.Spans, upcoming map[*
 			gaps = partition.Without(gaps, present)
 		}
 		if len(gaps) > 0 {
-			lacking[model] = gaps
+			lacking[model] = partition.Merge(append(lacking[model], gaps...), 0)
 		}
 	}
 	return lacking, nil

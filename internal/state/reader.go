@@ -13,11 +13,14 @@ import (
 	"github.com/dbtpart/dbtpart/internal/plan"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
+	"github.com/dbtpart/dbtpart/internal/watch"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
 // Reader reads the state of a graph's models.
 type Reader struct {
+	Watcher *watch.Watcher
+
 	graph   *plan.Graph
 	pool    *conn.Pool
 	ledger  *ledger.Store
@@ -27,8 +30,8 @@ type Reader struct {
 }
 
 // NewReader returns a reader that has at most that many queries under way.
-func NewReader(graph *plan.Graph, pool *conn.Pool, store *ledger.Store, threads int) *Reader {
-	return &Reader{graph: graph, pool: pool, ledger: store, threads: threads}
+func NewReader(graph *plan.Graph, pool *conn.Pool, store *ledger.Store, watcher *watch.Watcher, threads int) *Reader {
+	return &Reader{Watcher: watcher, graph: graph, pool: pool, ledger: store, threads: threads}
 }
 
 // Table describes a node's table, or returns nil if it does not exist.
@@ -66,7 +69,7 @@ func (r *Reader) BuiltUntil(ctx context.Context, model *project.Model) (end time
 		end = written[len(written)-1].End
 	}
 	later := partition.Window{Start: cmp.Or(end, firstLikelyPartition), End: model.Partitioned.Ceil(r.graph.Range.Now)}
-	present, err := r.spansWithRows(ctx, model.Node, r.TimeColumn(model.Partitioned, table), later.Gaps(nil))
+	present, err := r.spansWithRows(ctx, model.Node, r.TimeColumn(model.Partitioned, table), later.Gaps(Where(recorded, isAccountedFor)))
 	if len(present) > 0 {
 		end = present[len(present)-1].End
 	}

@@ -16,13 +16,31 @@ type Status struct {
 	Unrecorded bool `json:"unrecorded,omitempty"`
 	// Pending is set when a run set out to rebuild it and did not get there.
 	Pending bool `json:"pending,omitempty"`
-	// Stale is set when an input was written later, and Changed when its SQL is no longer the model's.
+	// Stale is set when an input has changed since, and Changed when its SQL is no longer the model's.
 	Stale   bool         `json:"stale,omitempty"`
 	Changed bool         `json:"changed,omitempty"`
 	Tests   ledger.State `json:"tests,omitempty"`
 	// Error is the first line of a failed partition's error.
 	Error string `json:"error,omitempty"`
+	// Reason says why it is stale, missing or open, where the ledger alone does not show that.
+	Reason string `json:"reason,omitempty"`
+	Marks  Marks  `json:"-"`
 }
+
+// Marks are what dbtpart needs to know of a partition, and users do not.
+type Marks struct {
+	// Filled is set where it was written with rows, and Away where those may not lie in its window.
+	Filled, Away bool
+	// These are as in ledger.Record.
+	Adopted, Rewritten, Spilled bool
+	// Lost is set where its rows are gone from the table, and Aged where that looks like retention.
+	Lost, Aged bool
+}
+
+// isAccountedFor holds where the ledger says whose the rows of a partition are, so that the table is not asked.
+func isAccountedFor(s Status) bool { return s.State != ledger.Missing || s.Marks.Spilled }
+
+func anyStatus(Status) bool { return true }
 
 // Span is neighbouring partitions with one status. Years of hours take a few.
 type Span struct {
@@ -53,6 +71,21 @@ func cut(spans []Span, windows ...partition.Window) (parts []Span) {
 	return parts
 }
 
+// overlay returns spans, with news in the place of what those cover.
+func overlay(spans, news []Span) []Span {
+	if len(news) == 0 {
+		return spans
+	}
+	return joined(append(cut(spans, partition.AllTime.Gaps(Where(news, anyStatus))...), news...))
+}
+
+func spansOf(windows []partition.Window, status Status) (spans []Span) {
+	for _, window := range windows {
+		spans = append(spans, Span{window, status})
+	}
+	return spans
+}
+
 // Where returns the time that the spans with such a status cover.
 func Where(spans []Span, holds func(Status) bool) []partition.Window {
 	var windows []partition.Window
@@ -67,6 +100,14 @@ func Where(spans []Span, holds func(Status) bool) []partition.Window {
 // statusOf says how a partition stands by its own rows of the ledger.
 func statusOf(record *ledger.Record) Status {
 	status := Status{State: ledger.Missing, Pending: record.Owed() && record.Failure == nil}
+	status.Marks = Marks{Adopted: record.Adopted, Rewritten: record.Rewritten, Spilled: record.Spilled}
+	if written := record.Written; written != nil {
+		// An earlier release did not record where rows that strayed lay.
+		status.Marks.Filled, status.Marks.Away = written.Rows > 0, written.Brief().Away || (written.Strayed && written.Detail == "")
+		if written.Hash == ledger.OtherGrain {
+			status.Reason = "it was built while the model had another grain or time zone"
+		}
+	}
 	if record.Failure != nil {
 		status.State, status.Tests = ledger.Failed, record.Failure.Tests
 		status.Error, _, _ = strings.Cut(record.Failure.Detail, "\n")
@@ -76,24 +117,8 @@ func statusOf(record *ledger.Record) Status {
 	return status
 }
 
-// isStale reports whether a partition that a written one reads was written after it began.
-func isStale(model *project.Model, upstream []project.Upstream, record *ledger.Record, histories ledger.Histories) bool {
-	began := record.Written.Started
-	newer := func(other *ledger.Entry) bool { return other != nil && other.Finished.After(began) }
-	if model.Order == partition.Cumulative {
-		previous := histories[model.Partitioned].WrittenAt(model.Partitioned.Shift(record.Window.Start, -1))
-		// Partitions that one query wrote began together, and those of a full refresh were finished together.
-		if newer(previous) && !previous.Started.Equal(began) && !previous.Finished.Equal(record.Written.Finished) {
-			return true
-		}
-	}
-	for _, input := range upstream {
-		read := model.Partitioned.Widen(record.Window, input.Margin)
-		for start := input.Floor(read.Start); start.Before(read.End); start = input.Shift(start, 1) {
-			if newer(histories[input.Partitioned].WrittenAt(start)) {
-				return true
-			}
-		}
-	}
-	return false
+// isChanged reports whether a model would now build a written partition by other logic. Upstream is its UpstreamLogic.
+func isChanged(model *project.Model, upstream string, record *ledger.Record) bool {
+	then := record.Written.Brief().Upstream
+	return (then != "" && then != upstream) || record.Written.Hash != model.Fingerprint(record.Window)
 }

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	summaryVersion = 1
+	summaryVersion = 2
 	// commitDelay is how long after its finished_at a row of the ledger may still be uncommitted.
 	commitDelay = time.Hour
 	// rowsPerSummary is how many new rows make it worth writing a summary again.
@@ -30,7 +30,8 @@ type summary struct {
 	Calendar, Logic string
 	// It has taken in every row up to Until. Anchor is the time of one of the model's own.
 	Until, Anchor time.Time
-	Statuses      []Status `json:"Marks"`
+	Statuses      []Status
+	Marks         []Marks // of each status
 	// Runs hold the seconds since the previous one's end, their own seconds, and an index of Statuses.
 	Runs [][3]int64
 }
@@ -41,7 +42,7 @@ func calendarOf(t *timeline) string {
 }
 
 func logicOf(t *timeline) string {
-	logic := fmt.Sprint(t.model.Logic(), t.model.Order == partition.Cumulative)
+	logic := fmt.Sprint(t.model.Logic(), t.upstreamLogic, t.model.Order == partition.Cumulative)
 	for _, input := range t.upstream {
 		logic += fmt.Sprintf(" %s %s %v", input.RelationName, input.Grain, input.Margin)
 	}
@@ -55,6 +56,7 @@ func (known *summary) spans(zone *time.Location) []Span {
 		start := end + run[0]
 		end = start + run[1]
 		spans[i] = Span{partition.Window{Start: time.Unix(start, 0).In(zone), End: time.Unix(end, 0).In(zone)}, known.Statuses[run[2]]}
+		spans[i].Marks = known.Marks[run[2]]
 	}
 	return spans
 }
@@ -65,6 +67,7 @@ func encodeSummary(t *timeline, until time.Time) string {
 	for _, span := range t.spans {
 		if _, listed := indexes[span.Status]; !listed {
 			indexes[span.Status], stored.Statuses = int64(len(stored.Statuses)), append(stored.Statuses, span.Status)
+			stored.Marks = append(stored.Marks, span.Marks)
 		}
 		stored.Runs = append(stored.Runs, [3]int64{span.Start.Unix() - end, span.End.Unix() - span.Start.Unix(), indexes[span.Status]})
 		end = span.End.Unix()
@@ -79,7 +82,7 @@ func encodeSummary(t *timeline, until time.Time) string {
 // decodeSummary returns nil for text that is none.
 func decodeSummary(text string) (known *summary) {
 	in, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(text)))
-	if err != nil || json.NewDecoder(in).Decode(&known) != nil || known == nil ||
+	if err != nil || json.NewDecoder(in).Decode(&known) != nil || known == nil || len(known.Marks) != len(known.Statuses) ||
 		slices.ContainsFunc(known.Runs, func(run [3]int64) bool { return uint64(run[2]) >= uint64(len(known.Statuses)) }) {
 		return nil
 	}

@@ -22,6 +22,7 @@ type timeline struct {
 	// withStaleness also tells stale and changed partitions, which takes the inputs' ledgers and each window's SQL.
 	withStaleness bool
 	upstream      []project.Upstream
+	upstreamLogic string
 	within        partition.Window
 	spans         []Span
 	// latest is the time of the newest row that was seen.
@@ -33,7 +34,7 @@ type timeline struct {
 func newTimeline(model *project.Model, withStaleness bool) *timeline {
 	t := &timeline{model: model, withStaleness: withStaleness, within: partition.AllTime}
 	if withStaleness {
-		t.upstream = model.Upstream()
+		t.upstream, t.upstreamLogic = model.Upstream(), model.UpstreamLogic()
 	}
 	return t
 }
@@ -192,7 +193,7 @@ func (r *Reader) readUnsure(ctx context.Context, batch []*timeline) error {
 		for _, record := range records[t] {
 			status := statusOf(record)
 			if t.withStaleness && record.Written != nil {
-				status.Stale, status.Changed = isStale(t.model, t.upstream, record, sources), record.Written.Hash != t.model.Fingerprint(record.Window)
+				status.Stale, status.Changed = newerInput(t.model, t.upstream, record, sources) != "", isChanged(t.model, t.upstreamLogic, record)
 			}
 			t.spans = append(t.spans, Span{record.Window, status})
 		}

@@ -114,6 +114,17 @@ func (c *TimeColumn) CountQuery(relation string, spans ...partition.Window) stri
 	return "select " + printed + " as bucket_start, n from " + c.buckets(relation, spans)
 }
 
+// DigestQuery gives each hour of spans that has rows: its start, its number of rows, its first time, and the text of an aggregate, which may be "".
+func (c *TimeColumn) DigestQuery(relation, aggregate string, spans []partition.Window) string {
+	types, value := c.spec.Types, "''"
+	if aggregate != "" {
+		value = "cast(" + aggregate + " as " + types.Text + ")"
+	}
+	return "select " + types.Printed("bucket") + " as bucket_start, n, " + c.Printed("earliest") + " as first_time, content_digest from (select " +
+		fmt.Sprintf(types.Hour, c.clock(c.SQL())) + " as bucket, count(*) as n, min(" + c.SQL() + ") as earliest, " + value + " as content_digest from " +
+		relation + " where " + c.WithinAny(spans) + " group by 1) digested"
+}
+
 // PartitionOf returns the partition that holds a bucket of CountQuery, or false if its text is no time.
 func (c *TimeColumn) PartitionOf(bucket string) (partition.Window, bool) {
 	start := c.TimeOf(bucket)

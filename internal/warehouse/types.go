@@ -35,6 +35,9 @@ type Types struct {
 
 	// AsText, if set, is a format that gives the text of a value of any type, where a cast does not.
 	AsText string
+	// RowHash, if set, gives an aggregate that changes with any value of the columns, in whichever order the rows come.
+	// Its text is VERSION|HASH, where VERSION changes if the warehouse comes to hash otherwise. It is for where a scan is not billed.
+	RowHash func(spec *Spec, columns []Column) string
 	// ColumnsOf, if set, gives a query for the name and the type of each column of a relation, which may be
 	// temporary or not yet committed. Without it, the session describes the relation.
 	ColumnsOf func(spec *Spec, relation string) string
@@ -94,6 +97,15 @@ func (t *Types) TextOf(expression string) string {
 		return fmt.Sprintf(t.AsText, expression)
 	}
 	return "cast(" + expression + " as " + t.Text + ")"
+}
+
+// In is the condition for the rows whose keys a relation has too.
+func (t *Types) In(keys []string, relation string) string {
+	list, row := strings.Join(keys, ", "), ""
+	if len(keys) > 1 {
+		row = t.RowSelect
+	}
+	return "(" + list + ") in (select " + row + list + " from " + relation + ")"
 }
 
 // Describe is the ColumnsOf of a warehouse whose DESCRIBE starts each row with a name and a type.

@@ -39,6 +39,7 @@ var Spec = &warehouse.Spec{
 		Print:        "strftime(%s, '%%Y-%%m-%%d %%H:%%M:%%S.%%f')",
 		Hour:         "date_trunc('hour', %s)",
 		InZone:       "(%[1]s at time zone %[2]s)",
+		RowHash:      rowHash,
 		ColumnsOf:    warehouse.Describe,
 
 		CastsOtherPrecisions: true,
@@ -62,4 +63,13 @@ func databaseOfPath(file string) string {
 	name, _, _ := strings.Cut(strings.ReplaceAll(file, `\`, "/"), "?")
 	name = path.Base(name[strings.LastIndex(name, ":")+1:])
 	return cmp.Or(strings.TrimSuffix(name, path.Ext(name)), "my_db")
+}
+
+// DuckDB's hash may differ between its releases, which the hash of some constants shows.
+func rowHash(spec *warehouse.Spec, columns []warehouse.Column) string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = spec.QuoteName(column.Name)
+	}
+	return "hash(1, 'a text of some length', 1.5, cast(1.5 as double), null, [1]) || '|' || sum(hash(hash(" + strings.Join(names, ", ") + ")))"
 }

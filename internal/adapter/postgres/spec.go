@@ -2,6 +2,7 @@
 package postgres
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/dbtpart/dbtpart/internal/sqltext"
@@ -30,6 +31,7 @@ var Spec = &warehouse.Spec{
 		Print:        "to_char(%s, 'YYYY-MM-DD HH24:MI:SS.US')",
 		Hour:         "date_trunc('hour', %s)",
 		InZone:       "(%[1]s at time zone %[2]s)",
+		RowHash:      rowHash,
 		ColumnsOf:    columnsOf,
 	},
 	Writes: warehouse.Writes{
@@ -48,4 +50,18 @@ var Spec = &warehouse.Spec{
 func columnsOf(spec *warehouse.Spec, relation string) string {
 	return "select attname, format_type(atttypid, atttypmod) as column_type from pg_catalog.pg_attribute where attrelid = " +
 		spec.QuoteString(relation) + "::regclass and attnum > 0 and not attisdropped order by attnum"
+}
+
+var hashable = regexp.MustCompile(`^(smallint|integer|bigint|numeric|real|double precision|text|character|boolean|date|timestamp|time |interval|uuid|jsonb|bytea)`)
+
+// A record's hash is a weighted sum of its fields', so without the second hash two rows could trade a value unnoticed.
+func rowHash(spec *warehouse.Spec, columns []warehouse.Column) string {
+	values := make([]string, len(columns))
+	for i, column := range columns {
+		values[i] = spec.QuoteName(column.Name)
+		if !hashable.MatchString(column.Type) {
+			values[i] = spec.Types.TextOf(values[i])
+		}
+	}
+	return "hash_record_extended(row(1, cast('a' as text), 1.5), 0) || '|' || sum(hashint8extended(hash_record_extended(row(" + strings.Join(values, ", ") + "), 0), 0))"
 }

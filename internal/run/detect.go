@@ -1,0 +1,103 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/state"
+)
+
+// detectors returns those that --missing, --stale and --changed ask for, or else those of catch-up.
+func (o Options) detectors(hasRange bool) (detectors []state.Detector) {
+	if !o.byState() {
+		return []state.Detector{state.NewGaps, state.ChangedInputs, state.Unreached}
+	}
+	if o.Missing {
+		detectors = append(detectors, state.Gaps)
+	}
+	if o.Stale {
+		detectors = append(detectors, state.ChangedInputs)
+	}
+	if o.Changed {
+		detectors = append(detectors, state.ChangedLogic)
+	}
+	if o.Changed && hasRange {
+		detectors = append(detectors, state.Unrecorded)
+	}
+	if o.Missing || o.Stale {
+		detectors = append(detectors, state.Unreached) // which may be a repeat or a reader that a crash left owed
+	}
+	return detectors
+}
+
+func (o Options) inquiry() state.Inquiry {
+	if !o.byState() {
+		return state.Inquiry{Inputs: true, Reach: state.Watched}
+	}
+	return state.Inquiry{SinceBegin: true, Staleness: o.Changed, Inputs: o.Stale}
+}
+
+// detect returns the partitions that the call's detectors find. Catch-up looks only before those that are already chosen.
+func (chosen choice) detect(ctx context.Context, c *call) ([][]partition.Window, error) {
+	options, catchesUp := c.options, !c.options.byState()
+	models := slices.DeleteFunc(c.graph.Partitioned(), func(model *project.Model) bool {
+		return catchesUp && (c.graph.HasRange(model) || c.graph.Ranges[model].FirstRun)
+	})
+	reports, err := c.state.Reports(ctx, models, options.inquiry())
+	if err != nil {
+		return nil, err
+	}
+	found := make([][]partition.Window, len(c.graph.Models))
+	for n, model := range models {
+		i, report := slices.Index(c.graph.Models, model), reports[n]
+		if options.Missing && report.Start.IsZero() && model.Partitioned.Begin.IsZero() {
+			return nil, fmt.Errorf("%s: --missing cannot tell where its history starts; give --start, or add meta={'dbtpart': {'begin': '2022-12-01'}}", model.Label)
+		}
+		within := partition.AllTime
+		if catchesUp && len(chosen.windows[i]) > 0 {
+			within.End = chosen.windows[i][0].Start
+		}
+		findings := state.Detect(report, within, options.detectors(c.graph.HasRange(model))...)
+		if report.Calendar.Count(findings.Windows()...) > partition.MaxPartitionsPerModel {
+			return nil, lacksTooMany(model)
+		}
+		found[i], chosen.findings[model] = report.Calendar.Partitions(findings.Windows()...), findings
+		chosen.stale[model] = state.Where(report.Spans, func(s state.Status) bool { return s.Stale })
+		chosen.lost[model] = state.Where(report.Spans, func(s state.Status) bool { return s.Marks.Lost })
+		c.explain(model, report, findings)
+	}
+	return found, nil
+}
+
+// maxReasons is how many findings of a model a run explains. A dry run gives each partition's reason.
+const maxReasons = 3
+
+// explain says why partitions were chosen, and which could not be judged.
+func (c *call) explain(model *project.Model, report *state.Report, findings state.Findings) {
+	options, calendar := c.options, report.Calendar
+	note := func(format string, args ...any) { c.journal.note(model.Label + ": " + fmt.Sprintf(format, args...)) }
+	if !options.byState() && len(findings) > 0 {
+		note("catching up on %d earlier partitions, from %s", calendar.Count(findings.Windows()...), calendar.Name(findings[0].Start))
+	}
+	for _, finding := range findings[:min(len(findings), maxReasons)] {
+		if !options.DryRun {
+			note("%s is built, since %s", calendar.NameSpan(finding.Window), finding.Reason)
+		}
+	}
+	if aged := report.Count(func(s state.Status) bool { return s.Marks.Aged }); aged > 0 && !options.byState() {
+		note("its %d oldest partitions are gone from the table, and are left so; meta.dbtpart.keep says that this is meant, and --missing builds them again", aged)
+	}
+	if !options.Stale && !options.Changed {
+		return
+	}
+	adopted := partition.Without(state.Where(report.Spans, func(s state.Status) bool { return s.Unrecorded }), findings.Windows())
+	if len(adopted) > 0 {
+		note("%d partitions cannot be judged, since plain dbt built them; `dbtpart audit` can", calendar.Count(adopted...))
+	}
+	if report.Unjudged > 0 {
+		note("%d partitions cannot be judged, since the ledger has no fingerprint of their inputs; `dbtpart audit` can", report.Unjudged)
+	}
+}

@@ -1,0 +1,110 @@
+package state
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/dbtpart/dbtpart/internal/conn"
+	"github.com/dbtpart/dbtpart/internal/ledger"
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/warehouse"
+	"github.com/dbtpart/dbtpart/render"
+)
+
+// tableCheck holds a model's ledger against its table.
+type tableCheck struct {
+	reader *Reader
+	model  *project.Model
+	column *warehouse.TimeColumn
+	// filled are the partitions that the ledger has with rows, and inside those whose rows lay in their window.
+	filled, inside []partition.Window
+}
+
+func (r *Reader) newTableCheck(model *project.Model, column *warehouse.TimeColumn, recorded []Span) tableCheck {
+	check := tableCheck{reader: r, model: model, column: column, filled: Where(recorded, func(s Status) bool { return s.Marks.Filled && s.State != ledger.Failed })}
+	if column.IsTime() {
+		check.inside = Where(recorded, func(s Status) bool { return s.Marks.Filled && s.State != ledger.Failed && !s.Marks.Away })
+	}
+	return check
+}
+
+// expected returns the partitions whose rows are looked for: those in a span, and the oldest.
+// Whatever empties a table, or makes it anew, takes one of these.
+func (c tableCheck) expected(span partition.Window) []partition.Window {
+	if len(c.inside) == 0 {
+		return nil
+	}
+	return partition.Merge(append(span.Within(c.inside), c.model.Partitioned.At(c.inside[0].Start)), 0)
+}
+
+// lost returns the partitions whose rows are gone, given those of the expected ones that the table has.
+func (c tableCheck) lost(ctx context.Context, expected, present []partition.Window) ([]Span, error) {
+	gone := partition.Without(expected, present)
+	if len(c.inside) == 0 {
+		if empty, err := c.isEmpty(ctx); !empty || err != nil {
+			return nil, err
+		}
+		return spansOf(c.filled, lostStatus), nil
+	}
+	if len(gone) == 0 || (len(present) > 0 && c.movesRows(ctx, gone)) {
+		return nil, nil
+	}
+	if rest := partition.Without(c.inside, expected); len(rest) > 0 {
+		more, err := c.reader.spansWithRows(ctx, c.model.Node, c.column, rest)
+		if err != nil {
+			return nil, err
+		}
+		present = partition.Merge(append(more, present...), 0)
+	}
+	if len(present) == 0 { // then neither are the rows that lay elsewhere to be trusted
+		return spansOf(c.filled, lostStatus), nil
+	}
+	spans := spansOf(partition.Without(c.inside, present), lostStatus)
+	// dbt's full refresh leaves one partition. More are what retention leaves.
+	for i := range spans {
+		spans[i].Marks.Aged = !spans[i].End.After(present[0].Start) && c.model.Partitioned.Count(present...) > 1
+	}
+	return spans, nil
+}
+
+var lostStatus = Status{State: ledger.Missing, Reason: "its rows are gone from the table", Marks: Marks{Lost: true}}
+
+func (c tableCheck) isEmpty(ctx context.Context) (bool, error) {
+	required := c.reader.pool.Spec.Writes.FilterRequiredBy
+	if len(c.filled) == 0 || (required != "" && c.model.Config.Get(required).Bool()) {
+		return false, nil
+	}
+	empty := true
+	err := c.reader.queryTable(ctx, c.model.Node, "select 1 from "+c.reader.tableName(c.model.Node)+" limit 1", func(conn.Row) { empty = false })
+	return empty, err
+}
+
+// maxSamples is how many of the partitions without rows are asked where their keys are.
+const maxSamples = 8
+
+// movesRows reports whether partitions have no rows because later ones have taken their keys over.
+func (c tableCheck) movesRows(ctx context.Context, gone []partition.Window) bool {
+	spec, model := c.reader.pool.Spec, c.model.Partitioned
+	config, _ := model.Config.Value().(warehouse.Config)
+	keys := render.MatchOf(spec, config).Keys
+	holdsTime := slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(render.Unquoted(key), c.column.Name) })
+	if len(keys) == 0 || holdsTime || gone[len(gone)-1].End.Equal(c.inside[len(c.inside)-1].End) {
+		return false
+	}
+	windows := model.Partitions(gone...)
+	var selects []string
+	for i := 0; i < len(windows); i += len(windows)/maxSamples + 1 {
+		sql, err := c.model.Compile(project.Request{Window: windows[i], SkipPreHooks: true, SkipPostHooks: true})
+		if err != nil || sql.Select == "" || model.Reach.This {
+			return true
+		}
+		selects = append(selects, "select "+render.Commas(keys)+" from "+render.Subquery(sql.Select)+" sampled")
+	}
+	stored := "select " + render.Commas(keys) + " from " + c.reader.tableName(model.Node)
+	moved := false
+	err := c.reader.pool.Query(ctx, func(conn.Row) { moved = true },
+		"select 1 as is_moved from ("+stored+") stored_keys where "+spec.Types.In(keys, "("+strings.Join(selects, "\nunion all ")+") sampled_keys")+" limit 1")
+	return moved || err != nil
+}

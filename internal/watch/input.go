@@ -1,0 +1,101 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dbtpart/dbtpart/internal/ledger"
+	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/manifest"
+)
+
+// Input is a table that one model reads by time.
+type Input struct {
+	project.TimedInput
+	reader *manifest.Partitioned
+	// unit is the finest time that the column tells apart.
+	unit   partition.Calendar
+	of     string
+	series [2]*series // by Depth
+}
+
+// Read returns the time of the input that a window of the model reads.
+func (in *Input) Read(window partition.Window) partition.Window {
+	read := in.unit.Widen(in.reader.Widen(window, in.Margin), partition.Margin{})
+	if in.Unbounded {
+		read.Start = partition.AllTime.Start
+	}
+	return read
+}
+
+// Want says which spans of the model are about to be asked for, so that one query serves them all.
+func (in *Input) Want(depth Depth, spans []partition.Window) {
+	reads := make([]partition.Window, len(spans))
+	for i, span := range spans {
+		reads[i] = in.Read(span)
+	}
+	in.series[depth].want(reads)
+}
+
+// Fingerprint sums up what a window reads. It returns false if the input cannot be queried.
+func (in *Input) Fingerprint(ctx context.Context, depth Depth, window partition.Window) (ledger.Fingerprint, bool) {
+	found, ok := in.series[depth].fingerprint(ctx, in.Read(window))
+	found.Of = in.of
+	return found, ok
+}
+
+// Oldest returns the input's first time if that lies in what a window reads. Otherwise it is an earlier time, or the end of that.
+func (in *Input) Oldest(ctx context.Context, querier Querier, depth Depth, window partition.Window) (time.Time, error) {
+	return in.series[depth].oldestBefore(ctx, querier, in.Read(window))
+}
+
+// Verdict says how an input stands to the fingerprint of a write.
+type Verdict int
+
+// The verdicts.
+const (
+	Unknown   Verdict = iota // there is no fingerprint to compare with
+	Changed                  // and a reason says how
+	Trimmed                  // it has lost its oldest rows, which is no reason to rebuild
+	Unchanged                // as far as was looked
+	Identical                // in every column
+)
+
+// Compare holds what a window reads now against the facts of its write.
+func (in *Input) Compare(ctx context.Context, depth Depth, window partition.Window, facts ledger.Facts) (Verdict, string, error) {
+	then, recorded := facts.Inputs[in.Node.ID]
+	if !recorded || then.Of != in.of {
+		return Unknown, "", nil
+	}
+	now, ok := in.Fingerprint(ctx, depth, window)
+	if !ok {
+		return Unknown, "", ctx.Err()
+	}
+	if then.Rows > 0 && (now.Rows == 0 || now.First > then.First) {
+		oldest, err := in.Oldest(ctx, in.series[depth].watcher.pool, depth, window)
+		if err != nil || oldest.Unix() > then.First {
+			return Trimmed, "", err
+		}
+	}
+	hashed := now.Scheme != "" && now.Scheme == then.Scheme
+	switch name := Name(in.Node); {
+	case now.Rows > then.Rows:
+		return Changed, name + " gained " + rows(now.Rows-then.Rows), nil
+	case now.Rows < then.Rows:
+		return Changed, name + " lost " + rows(then.Rows-now.Rows), nil
+	case hashed && now.Hash != then.Hash:
+		return Changed, name + " has rows that were updated", nil
+	case now.Rows == 0, hashed && in.series[depth].content.whole:
+		return Identical, "", nil
+	}
+	return Unchanged, "", nil
+}
+
+func rows(n int64) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", n)
+}
