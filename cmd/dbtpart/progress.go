@@ -183,7 +183,7 @@ func (r *reporter) summary(s *run.Summary, took time.Duration) {
 	if s.Stopped != "" {
 		fmt.Fprintln(r.results, "Stopped early: "+s.Stopped+".")
 	}
-	if r.planned > 0 && (s.Skip > 0 || slices.ContainsFunc(s.Problems, func(e run.Event) bool { return e.State == ledger.Failed && e.Kind == run.PartitionEvent })) {
+	if s.Owes {
 		fmt.Fprintln(r.results, "`dbtpart retry` runs the partitions that are left.")
 	}
 	fmt.Fprintf(r.results, "Done. PASS=%d WARN=%d ERROR=%d SKIP=%d TOTAL=%d\n", s.Pass, s.Warn, s.Error, s.Skip, s.Total())

@@ -11,7 +11,7 @@ import (
 type Verdict struct {
 	// Deletes are conditions, under the Match's alias, for rows to delete first.
 	Deletes []string
-	// Present is set where the table has exactly the staged rows, which must not be added again.
+	// Present is set where the table already has the partition's rows, and is left as it is.
 	Present bool
 	// Repeat are the other partitions that share keys with the write, and must then run again.
 	Repeat []partition.Window
@@ -54,6 +54,7 @@ var rules = []struct {
 	{"new columns", (*judge).newColumns, false},
 	{"bounds", (*judge).bounds, true},
 	{"rivals", (*judge).rivals, true},
+	{"own table", (*judge).ownTable, false},
 	{"trimmed inputs", (*judge).trimmedInputs, false},
 	{"empty result", (*judge).emptyResult, false},
 	{"rows left behind", (*judge).rowsLeftBehind, false},
@@ -79,6 +80,9 @@ func Judge(write *Write, meter Meter) (Verdict, error) {
 		}
 		if refusal := rule.apply(j); refusal != nil {
 			return Verdict{}, refusal
+		}
+		if j.verdict.Present { // nothing will be written
+			break
 		}
 	}
 	return j.verdict, nil

@@ -25,6 +25,8 @@ type Meter interface {
 	// Compare holds some stored rows against the staged ones, value by value.
 	Compare(Rows) Likeness
 
+	// SameOver reports whether the SELECT gives the staged rows when it reads a part of its own table.
+	SameOver(Part) bool
 	// Peek runs another partition's SELECT for its rows, and Rival holds those against the staged ones.
 	Peek(partition.Window) (rows, outside int64)
 	Rival(partition.Window) Rivalry
@@ -60,6 +62,16 @@ const (
 	RowsInWindow Rows = iota
 	ReplacedRows
 	AllRows
+)
+
+// Part names some of a table, as seen from a step.
+type Part int
+
+// The parts.
+const (
+	EarlierPartitions Part = iota
+	OtherPartitions
+	WholeTable
 )
 
 // Likeness counts the stored rows that a staged one equals, and those that none does.

@@ -16,7 +16,7 @@ func (j *judge) future() partition.Window {
 
 // order has each later partition run again that shares a key with the write, so that the later still wins.
 func (j *judge) order() *Refusal {
-	if len(j.Match.Keys) == 0 || j.Staged.Rows == 0 || j.NewTable || j.verdict.Present || (j.keyHoldsColumn() && j.Staged.Outside == 0 && !j.Strayed) {
+	if len(j.Match.Keys) == 0 || j.Staged.Rows == 0 || j.NewTable || (j.keyHoldsColumn() && j.Staged.Outside == 0 && !j.Strayed) {
 		return nil
 	}
 	sharers, refusal := j.sharers()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
+	"github.com/dbtpart/dbtpart/render"
 )
 
 // replacesOwnRows reports whether the strategy leaves nothing of what the partition wrote before, whatever the rows.
@@ -53,8 +54,10 @@ func (j *judge) ownsWindow() bool {
 	switch {
 	case j.Staged.Outside > 0:
 		return false
-	case j.Model.Reach.This && !j.Model.Microbatch && !j.addsAgain():
+	case j.ReadsOwnTable && !j.Rewound && !j.addsAgain():
 		return false // it may give only what the table lacks
+	case j.NewTable && !j.Strayed:
+		return true // its first partition took all of history
 	case declared:
 		return allowed == j.Window
 	case j.Strayed:
@@ -76,10 +79,11 @@ func (j *judge) ownsWindow() bool {
 // vouched reports whether the ledger accounts for the window's rows, by writes with the same vars.
 func (j *judge) vouched() bool {
 	stored, recorded := j.meter.Stored().InWindow, j.recordedRows()
-	return stored <= recorded && !slices.ContainsFunc(j.Windows, func(window partition.Window) bool {
+	otherVars := func(window partition.Window) bool {
 		record := j.History.At(window)
 		return record.Written != nil && record.WrittenWith() != j.Call.Vars
-	})
+	}
+	return stored <= recorded && (j.OnlyByTime || !slices.ContainsFunc(j.Windows, otherVars))
 }
 
 // addsAgain reports whether stored rows that stand for staged ones would stay beside them.
@@ -136,7 +140,8 @@ func (j *judge) doubles() *Refusal {
 		return nil
 	}
 	whole := stored.Different == 0 || (rows == AllRows && (j.recordedRows() == j.Staged.Rows || j.mayHaveCommitted()))
-	if written && stored.Same == j.Staged.Rows && whole {
+	addsColumns := len(j.Staged.LeftOut) > 0 && render.ChangesSchema(j.Config)
+	if written && stored.Same == j.Staged.Rows && whole && !addsColumns {
 		j.verdict.Present = true
 		return nil
 	}
@@ -164,9 +169,13 @@ func (j *judge) refuseDoubles() *Refusal {
 	keys := strings.Join(j.Match.Keys, ", ")
 	way := j.replacingStrategy()
 	switch {
+	case j.Staged.Outside > 0 || j.Strayed: // a key of time would have partitions delete each other's rows
+		way = "give it a unique_key that tells its rows apart, or run it with --full-refresh"
+	case j.Column == nil && j.Atomic:
+		way = "name the column that holds its partition's time in meta.dbtpart.column, or " + way
 	case !j.known() && len(j.Model.Hooks("pre-hook")) > 0:
 		way = "if its pre-hook deletes them, declare meta.dbtpart.repeatable: true; or " + way
-	case j.Atomic && j.Column.IsTime() && j.Staged.Outside == 0 && j.Model.Writes == nil:
+	case j.Atomic && j.Column.IsTime() && j.Model.Writes == nil:
 		way += ", or say that each partition stays in its window with meta.dbtpart.writes: {before: 0, after: 0}"
 	}
 	switch {

@@ -50,7 +50,7 @@ func (j *judge) batchBounds() *Refusal {
 }
 
 const checkWindow = "compare the window's end with <, keep the key as fine as the grain, and check the session's time zone; " +
-	"if it writes other partitions on purpose, declare meta.dbtpart.writes"
+	"if it rewrites other partitions in full on purpose, say how many with meta.dbtpart.writes, such as {before: 31} for a month of days"
 
 // rivals refuses a write that has a say in another partition's period, and disagrees with that partition.
 // A row that moves under its key has no such key: the later partition is meant to win.

@@ -47,6 +47,8 @@ type Write struct {
 	Strayed bool
 	// Independent is set where another partition's SELECT gives the same rows whenever it runs.
 	Independent bool
+	// ReadsOwnTable is set where the SELECT names the table, and Rewound where it was shown only the earlier partitions.
+	ReadsOwnTable, Rewound bool
 	// FollowsRows is set where this call has just written rows for the partition before.
 	FollowsRows bool
 	// OnlyByTime is set where the model reads no var but those of the partition.

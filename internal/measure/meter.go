@@ -45,6 +45,8 @@ type Meter struct {
 	EarlierWrites func() (map[int64]int64, error)
 	SelectOf      func(partition.Window) (string, error)
 	LaterWrites   func() ([]partition.Window, error)
+	// SelectOver gives the SELECT for SameOver.
+	SelectOver func(guard.Part) string
 	// OldestIn answers OldestOf.
 	OldestIn func(guard.Input) (time.Time, error)
 

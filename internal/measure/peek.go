@@ -28,6 +28,13 @@ func (m *Meter) Peek(window partition.Window) (rows, outside int64) {
 	return row.At(0).Int(), row.At(0).Int() - row.At(1).Int()
 }
 
+// SameOver reports whether the SELECT gives the staged rows when it reads a part of its own table.
+func (m *Meter) SameOver(part guard.Part) bool {
+	values := m.comparable(true)
+	other := render.Subquery(m.SelectOver(part)) + " other_rows"
+	return m.row("select count(*) as differing_count from ("+sides(m.staging, values, other, values)+") compared where on_left <> on_right").At(0).Int() == 0
+}
+
 // Rival holds another partition's rows against the staged ones. Under a key it compares how many rows there
 // are and their numbers, since a label or a time may tell only which partition wrote them.
 func (m *Meter) Rival(window partition.Window) guard.Rivalry {

@@ -199,3 +199,6 @@ func (m *Meter) leftOut() (names []string) {
 	}
 	return names
 }
+
+// StagedType returns the type of a staged column.
+func (m *Meter) StagedType(name string) string { return m.stagedColumns.Column(name).Type }

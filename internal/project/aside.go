@@ -30,8 +30,13 @@ func (m *Model) Redirect(sql string) string {
 	if m.original == nil {
 		return sql
 	}
+	return m.original.ReplaceOwnTable(sql, m.project.Warehouse.SQL(m.project.RelationOf(m.Node)))
+}
+
+// ReplaceOwnTable puts another name wherever SQL names the table that the model writes to.
+func (m *Model) ReplaceOwnTable(sql, to string) string {
 	p := m.project
-	from, to := p.Warehouse.SQL(p.RelationOf(m.original.Node)), p.Warehouse.SQL(p.RelationOf(m.Node))
+	from := p.Warehouse.SQL(p.RelationOf(m.Node))
 	var redirected strings.Builder
 	start, copied := -1, 0
 	_ = p.Warehouse.Scan(sql, func(token sqltext.Token) { // the warehouse reports SQL that is not complete

@@ -3,10 +3,9 @@ package run
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"fmt"
 	"slices"
 	"time"
+	"uuid"
 
 	"github.com/tidwall/gjson"
 
@@ -45,7 +44,7 @@ type call struct {
 
 // open connects. The caller must call end, even after an error.
 func open(ctx context.Context, p *project.Project, options Options, readOnly bool) (c *call, err error) {
-	c = &call{options: options, id: newID(), journal: &journal{report: options.Report}}
+	c = &call{options: options, id: uuid.NewV4().String(), journal: &journal{report: options.Report}}
 	if p, err = withOwnVars(p); err != nil {
 		return c, err
 	}
@@ -86,14 +85,6 @@ func (c *call) end() {
 	for _, cleanup := range slices.Backward(c.cleanups) {
 		cleanup()
 	}
-}
-
-// newID returns a UUID, as dbt's invocation_id is.
-func newID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:])
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
 // use makes a project the call's, with the warehouse answering its questions.
@@ -160,6 +151,14 @@ func (c *call) refreshes(model *project.Model) bool {
 func (c *call) entry(model *project.Model, state ledger.State, window partition.Window) ledger.Entry {
 	now := c.pool.Now()
 	return ledger.Entry{Model: model.Identifier, State: state, Grain: model.Partitioned.Grain, Window: window, Rows: -1, Started: now, Finished: now, Run: c.id}
+}
+
+// atomically executes statements in one transaction, where the warehouse has those.
+func (c *call) atomically(ctx context.Context, statements []string) error {
+	if c.project.Writer.Transactional {
+		statements = slices.Concat([]string{"begin"}, statements, []string{"commit"})
+	}
+	return c.pool.Exec(ctx, statements...)
 }
 
 // historyOf reads a model's ledger for one span.

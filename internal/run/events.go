@@ -46,6 +46,8 @@ type Summary struct {
 	Problems []Event `json:"-"`
 	// Stopped says why the run ended before its plan did, if it did.
 	Stopped string `json:"stopped,omitempty"`
+	// Owes is set where the run has left partitions for a retry.
+	Owes bool `json:"-"`
 }
 
 // Total is the number of partitions, tests and hooks.
@@ -79,6 +81,12 @@ func (j *journal) add(event Event) {
 	if j.report != nil {
 		j.report(event)
 	}
+}
+
+func (j *journal) owe() {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	j.summary.Owes = true
 }
 
 func (j *journal) note(message string) { j.add(Event{Kind: NoteEvent, Message: message}) }

@@ -101,6 +101,7 @@ func (e *execution) run(ctx, untilInterrupt context.Context) {
 	for i := range e.plan.Steps {
 		if !started[i] {
 			e.call.journal.summary.Skip += e.step(i).event().Partitions
+			e.call.journal.owe()
 		}
 	}
 	if e.flushesAtEnd() {

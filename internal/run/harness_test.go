@@ -113,6 +113,12 @@ func needDbt(t *testing.T) {
 func newLiveProject(t *testing.T, db testdb.DB, properties []object, nodes ...node) *testProject {
 	needDbt(t)
 	p := newProject(t, db, nodes...)
+	p.declareLive(properties, nodes...)
+	return p
+}
+
+// declareLive writes the YAML from which dbt takes the nodes' configs.
+func (p *testProject) declareLive(properties []object, nodes ...node) {
 	models := object{}
 	settings := object{"name": "p", "profile": "p", "models": object{"p": models}, "flags": object{"send_anonymous_usage_stats": false}}
 	for _, n := range nodes {
@@ -128,7 +134,6 @@ func newLiveProject(t *testing.T, db testdb.DB, properties []object, nodes ...no
 	}
 	p.Put("dbt_project.yml", settings)
 	p.Put("models/sources.yml", object{"models": append([]object{}, properties...), "sources": []object{{"name": "raw", "tables": []object{{"name": "events", "config": object{"event_time": "ts"}}}}}})
-	return p
 }
 
 func (p *testProject) open(now time.Time, selectors ...string) *project.Project {

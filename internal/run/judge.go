@@ -26,12 +26,13 @@ func (b *build) newMeter(ctx context.Context, session *conn.Session, sql *projec
 		Window: b.step.Window, Windows: b.windows, Column: b.column, Staged: guard.Staged{Rows: -1},
 		Inputs: b.inputs, TextInputs: m.sources.text, History: b.history,
 		Creates: b.table == nil, NewTable: m.firstRun,
-		Independent: m.Order != partition.Cumulative && !m.readsOnePartition,
-		OnlyByTime:  c.project.Rewriter.ReadsOnlyPartition(m.Partitioned.Reach),
+		Independent:   m.Order != partition.Cumulative && !m.readsOnePartition,
+		ReadsOwnTable: b.readsOwnTable(),
+		OnlyByTime:    c.project.Rewriter.ReadsOnlyPartition(m.Partitioned.Reach),
 		Call: guard.Call{
 			Now: c.options.Range.Now, Vars: c.vars, OnEmpty: c.options.OnEmpty, Without: c.options.Without,
 			Automatic: b.step.Window.Within(m.asked) == nil, Changed: c.options.Changed, Upcoming: b.step.isUpcoming,
-			Stale: b.step.Window.Gaps(m.stale) == nil && len(b.inputs) > 0,
+			Stale: len(b.inputs) > 0 && (b.step.Window.Gaps(m.stale) == nil || b.step.Window.Gaps(m.followers) == nil),
 		},
 	}
 	if write.Config == nil {
@@ -41,7 +42,7 @@ func (b *build) newMeter(ctx context.Context, session *conn.Session, sql *projec
 		write.Match = render.MatchOf(write.Spec, write.Config)
 	}
 	return &measure.Meter{
-		Context: ctx, Session: session, Memory: &m.measured, Write: write, Table: b.tableName(), Columns: b.table, SelectOf: b.selectOf,
+		Context: ctx, Session: session, Memory: &m.measured, Write: write, Table: b.tableName(), Columns: b.table, SelectOf: b.selectOf, SelectOver: b.selectOver,
 		EarlierWrites: func() (map[int64]int64, error) { return b.earlierWrites(conn.Nested(ctx)) },
 		OldestIn:      func(input guard.Input) (time.Time, error) { return b.oldestIn(ctx, session, input) },
 		LaterWrites:   func() ([]partition.Window, error) { return b.laterWrites(conn.Nested(ctx)) },
@@ -71,15 +72,24 @@ func (b *build) stageIn(meter *measure.Meter, script render.Script, statements [
 	})
 }
 
+func (b *build) hasStrayed() bool {
+	return b.model.soFar().strayed || (!b.model.firstRun && b.history.Strayed)
+}
+
 // judge applies the guard's rules, once the partitions before have been written.
 func (b *build) judge(meter *measure.Meter) error {
-	write, progress := meter.Write, b.model.soFar()
-	write.Strayed = progress.strayed || (!b.model.firstRun && b.history.Strayed)
-	write.FollowsRows = progress.filledUntil.Equal(b.step.Window.Start)
+	write := meter.Write
+	write.Strayed, write.FollowsRows = b.hasStrayed(), b.model.soFar().filledUntil.Equal(b.step.Window.Start)
 	verdict, err := guard.Judge(write, meter)
 	b.verdict, b.staged = verdict, write.Staged
 	if err == nil {
 		b.learnFacts(meter)
+	}
+	if verdict.Present && b.staged.Rows == 0 { // the rows that it has are those of its last write
+		b.staged.Rows = -1
+		if written := b.history.WrittenAt(b.step.Window.Start); written != nil && len(b.windows) == 1 {
+			b.staged.Rows = written.Rows
+		}
 	}
 	// Those rows lie in their own windows.
 	if write.LoadsHistory() {

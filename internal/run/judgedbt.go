@@ -51,8 +51,15 @@ func (b *build) judgeStaged(ctx context.Context, stage func(*measure.Meter) (*ph
 		if write.Config["on_schema_change"] == "sync_all_columns" {
 			write.Staged.Altered = nil // and to change their types
 		}
-		if err = b.judge(meter); err == nil && write.Atomic && len(b.verdict.Deletes) > 0 {
+		err = b.judge(meter)
+		// dbt's SELECT would see the whole table.
+		misled := err == nil && write.Rewound && !b.verdict.Present && !meter.SameOver(guard.WholeTable)
+		switch {
+		case err == nil && write.Atomic && (len(b.verdict.Deletes) > 0 || misled):
 			err = errNeedsAmending
+			b.readyNewColumns(meter)
+		case misled:
+			err = guard.Refuse("its SELECT reads its own table, and dbt would show it the rows of this partition and of later ones; nothing was changed: delete those rows first")
 		}
 		if err != nil {
 			return undo(ctx, session, *p, err)
@@ -60,6 +67,16 @@ func (b *build) judgeStaged(ctx context.Context, stage func(*measure.Meter) (*ph
 		return b.readyForDbt(ctx, meter, *p)
 	})
 	return judged || err != nil, err
+}
+
+// readyNewColumns has our own write add the columns that on_schema_change would have dbt add.
+func (b *build) readyNewColumns(meter *measure.Meter) {
+	if !render.ChangesSchema(meter.Write.Config) {
+		return
+	}
+	for _, name := range b.verdict.LeftOut {
+		b.newColumns = append(b.newColumns, "alter table "+b.tableName()+" add column "+b.call.pool.Spec.QuoteName(name)+" "+meter.StagedType(name))
+	}
 }
 
 // readyForDbt ends the staging, and does what must come before dbt's write.
@@ -94,6 +111,9 @@ func (b *build) stageSelect(meter *measure.Meter) (*phases, error) {
 	}
 	if b.sql.Script.Staging == "" || len(b.windows) > 1 || b.step.execution.unverified[b.model.Model] != "" || slices.ContainsFunc(lasting, hasRole(render.RunHook)) {
 		return nil, nil
+	}
+	if err := b.rewind(meter, &p); err != nil {
+		return nil, err
 	}
 	return &p, b.stageIn(meter, b.sql.Script, p.stage)
 }

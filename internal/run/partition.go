@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,11 @@ func (s step) build(ctx context.Context, turn Turn) bool {
 		call: c, step: s, model: s.model, turn: turn, history: s.model.history,
 		windows: s.model.Partitioned.Partitions(s.Window), started: c.pool.Now(), staged: guard.Staged{Rows: -1},
 	}
-	err := b.settle(ctx, b.run(ctx))
+	err := b.run(ctx)
+	if refusal, ok := errors.AsType[*guard.Refusal](err); ok && refusal.Skips && len(b.windows) > 1 {
+		return s.buildSingly(ctx, turn, b.windows)
+	}
+	err = b.settle(ctx, err)
 	if b.withdrawn && err == nil {
 		return true
 	}
@@ -60,6 +65,19 @@ func (s step) build(ctx context.Context, turn Turn) bool {
 	}
 	s.conclude(ctx, event, b.started, err)
 	return err == nil
+}
+
+// buildSingly is for a step of which only some partitions may have to be skipped.
+func (s step) buildSingly(ctx context.Context, turn Turn, windows []partition.Window) bool {
+	built := true
+	for i, window := range windows {
+		single, part := s, *s.Step
+		part.Window, part.Name = window, s.model.Partitioned.Calendar.Name(window.Start)
+		part.First, part.Last = s.First && i == 0, s.Last && i == len(windows)-1
+		single.Step, single.reached = &part, window.End
+		built = !single.skip(turn) && single.build(ctx, turn) && built
+	}
+	return built
 }
 
 // build is a partitionTask while it runs.
@@ -86,6 +104,8 @@ type build struct {
 	fingerprints map[int64]map[string]ledger.Fingerprint
 	// hadRows are the parts of the step that had rows, and spills the bare partitions that it puts rows in.
 	hadRows, spills []partition.Window
+	// newColumns are the statements that add the columns which its own write needs.
+	newColumns []string
 	// withdrawn is set where it turned out not to be needed.
 	withdrawn bool
 	tests     ledger.State
@@ -152,20 +172,39 @@ func (b *build) run(ctx context.Context) error {
 		}
 		return b.writeInTurn(ctx)
 	}
-	needsDbt = needsDbt || b.changesColumns(b.sql) || m.dbt.all != "" || (b.step.Last && m.dbt.last != "")
+	needsDbt = needsDbt || m.dbt.all != "" || (b.step.Last && m.dbt.last != "")
 	// Until dbt has built a partition, a contract that failed the first must not let the others by.
-	if needsDbt || (m.dbt.first != "" && !m.soFar().dbtBuilt) {
-		err := b.writeWithDbt(ctx, !needsDbt && m.dbt.onlyFeatures)
-		if !errors.Is(err, errNeedsAmending) {
+	awaitsDbt := m.dbt.first != "" && !m.soFar().dbtBuilt
+	// Only dbt can tell whether new columns are allowed.
+	vetsColumns := m.config["on_schema_change"] == "fail" || render.ContractEnforced(m.config)
+	changesColumns := b.changesColumns(b.sql)
+	mayWrite := !needsDbt && (!awaitsDbt || m.dbt.onlyFeatures)
+	if needsDbt || awaitsDbt || changesColumns {
+		if err := b.writeWithDbt(ctx, mayWrite); !errors.Is(err, errNeedsAmending) {
 			return err
 		}
-		b.call.journal.note(fmt.Sprintf("%s: dbt would leave wrong rows in %s, so dbtpart writes it, although %s", m.Label, b.step.Name, m.dbt.first))
+		if vetsColumns && b.newColumns != nil {
+			return guard.Refuse("its columns have changed, and dbt's write would leave wrong rows in it; nothing was changed: run a new partition first, or alter the table")
+		}
+		b.call.journal.note(fmt.Sprintf("%s: dbt would leave wrong rows in %s, so dbtpart writes it", m.Label, b.step.Name))
+		if err := b.addColumns(ctx); err != nil {
+			return err
+		}
 	}
 	err := b.writeInTurn(ctx)
 	if errors.Is(err, errNewColumns) || (err != nil && b.recorded == nil && tooLong.MatchString(err.Error()) && dbtcli.Available() == nil) {
 		return b.writeWithDbt(ctx, false)
 	}
 	return err
+}
+
+func (b *build) addColumns(ctx context.Context) error {
+	if b.newColumns == nil {
+		return nil
+	}
+	err := b.call.pool.Exec(ctx, b.newColumns...)
+	b.call.pool.Tables.Forget(b.model.relation)
+	return cmp.Or(err, b.prepare(ctx))
 }
 
 func (b *build) writeInTurn(ctx context.Context) error {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/conn"
-	"github.com/dbtpart/dbtpart/internal/guard"
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 )
@@ -76,7 +75,7 @@ func (b *build) settle(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() == nil && !errors.As(err, new(conn.Unreachable)) {
 		entry := b.call.entry(m.target, ledger.Failed, b.step.Window)
 		entry.Started, entry.Detail, entry.Tests = b.started, err.Error(), b.tests
-		if refusal, ok := errors.AsType[*guard.Refusal](err); ok && refusal.Stands && !b.step.isRepeat {
+		if b.step.stands(err) {
 			entry.State, entry.Detail = ledger.Refused, ""
 		}
 		_ = b.record(ctx, entry) // without it the window is still planned and unwritten, which a retry treats alike

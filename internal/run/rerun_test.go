@@ -83,7 +83,7 @@ func TestAKeylessModelReplacesOnlyItsOwnRows(t *testing.T) {
 		p := newProject(t, db, hourly("m", sql, keyless), hourly("declared", hourOfRows, keyless, declares(`"column": "_partition_hourly", "writes": {"before": 0, "after": 0}`)))
 		p.run(hours(0, 3))
 		p.setWorth("5", 1)
-		p.leaves("m", func() { p.call(Run, hours(1, 2), "m").steps("m", "failed").says(unchanged, "meta.dbtpart.writes") })
+		p.leaves("m", func() { p.call(Run, hours(1, 2), "m").steps("m", "failed").says(unchanged, "tells its rows apart") })
 		p.holds("m", "0|3 1|5 2|4")
 		db.MustExec("drop table mart." + ledger.Table)
 		p.run(hours(0, 3), "declared")

@@ -143,6 +143,9 @@ func TestStaleAndChangedPartitionsAreToldApartAndRerunOnlyWhenAsked(t *testing.T
 	expect(t, "stale at first", partitionsWhere(p.status(built, "trailing"), isStale))
 
 	p.run(only("2024-01-01T12"), "clicks")
+	expect(t, "stale after the same rows", partitionsWhere(p.status(built, "trailing"), isStale))
+	p.DB.MustExec("update raw.events set worth = 2 where id = 12")
+	p.run(only("2024-01-01T12"), "clicks")
 	expect(t, "stale", partitionsWhere(p.status(built, "trailing"), isStale), "2024-01-01T12", "2024-01-01T13")
 	expect(t, "changed", partitionsWhere(p.status(built, "trailing"), isChanged))
 	stale := asOf("2024-01-01T14")

@@ -37,6 +37,7 @@ func Retry(ctx context.Context, opened *project.Project, options Options) (*Summ
 		if summary != nil {
 			total.Pass, total.Warn, total.Error, total.Skip = total.Pass+summary.Pass, total.Warn+summary.Warn, total.Error+summary.Error, total.Skip+summary.Skip
 			total.Problems, total.Stopped = append(total.Problems, summary.Problems...), summary.Stopped
+			total.Owes = total.Owes || summary.Owes
 		}
 		if err != nil || total.Stopped != "" {
 			return total, err

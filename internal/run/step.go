@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/conn"
+	"github.com/dbtpart/dbtpart/internal/guard"
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 )
@@ -51,6 +52,7 @@ func (s step) skip(turn Turn) bool {
 		return false
 	}
 	s.execution.call.journal.add(event)
+	s.execution.call.journal.owe()
 	if s.createsTable() {
 		s.model.update(func(p *progress) { p.halted = "its first partition, which creates the table, did not run" })
 	}
@@ -70,6 +72,12 @@ func (s step) skipReason(turn Turn) string {
 	return s.model.soFar().halted
 }
 
+// stands reports whether an error leaves the step as it was before it was planned.
+func (s step) stands(err error) bool {
+	refusal, ok := errors.AsType[*guard.Refusal](err)
+	return ok && refusal.Stands && !s.isRepeat
+}
+
 // conclude reports a step that ran, and draws the consequences for the rest of the run. Event describes its success.
 func (s step) conclude(ctx context.Context, event Event, started time.Time, err error) {
 	c := s.execution.call
@@ -82,6 +90,9 @@ func (s step) conclude(ctx context.Context, event Event, started time.Time, err 
 		event.State, event.Message, event.Rows = ledger.Failed, err.Error(), nil
 	}
 	c.journal.add(event)
+	if err != nil && !s.stands(err) {
+		c.journal.owe()
+	}
 	switch {
 	case event.State != ledger.Failed:
 		s.model.update(func(p *progress) {

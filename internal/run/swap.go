@@ -26,6 +26,7 @@ func (s step) swapIn(ctx context.Context) bool {
 		m.update(func(p *progress) { p.swapped = true })
 		c.journal.note(m.Label + ": the new table has replaced the old one")
 	case ctx.Err() == nil:
+		c.journal.owe()
 		c.journal.add(Event{Kind: PartitionEvent, Model: m.Label, Partition: "whole", Start: m.refresh.span.Start, End: m.refresh.span.End, State: ledger.Failed, Message: err.Error()})
 	}
 	return err == nil
@@ -52,10 +53,7 @@ func (s step) swap(ctx context.Context) (err error) {
 		return err
 	}
 	statements := slices.Concat(c.project.Writer.SwapSQL(swap), c.ledger.AppendSQL(ledger.Batch{m.Node: entries}))
-	if c.project.Writer.Transactional {
-		statements = slices.Concat([]string{"begin"}, statements, []string{"commit"})
-	}
-	if err := c.pool.Exec(ctx, statements...); err != nil {
+	if err := c.atomically(ctx, statements); err != nil {
 		return fmt.Errorf("the new table could not take the old one's place, and `dbtpart retry` tries that again: %w", err)
 	}
 	return nil

@@ -92,7 +92,10 @@ func (b *build) create(ctx context.Context, session *conn.Session, p *phases) (e
 func (b *build) stage(ctx context.Context, session *conn.Session, p *phases) error {
 	meter := b.newMeter(ctx, session, b.sql)
 	meter.Write.Atomic = len(p.commit) > 0
-	err := b.stageIn(meter, b.sql.Script, p.stage)
+	err := b.rewind(meter, p)
+	if err == nil {
+		err = b.stageIn(meter, b.sql.Script, p.stage)
+	}
 	if err == nil && len(meter.Write.Staged.LeftOut) > 0 && render.ChangesSchema(b.sql.Write.Config) && !b.model.refresh.aside {
 		return errNewColumns
 	}
