@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // Place is a line of a file, as the user would open it.
@@ -32,8 +32,12 @@ func (p *Project) Places() *Places { return &Places{manifest: p.Manifest, files:
 // document returns the top of a YAML file, or nil.
 func (f *Places) document(file string) *yaml.Node {
 	read, _ := f.documents.LoadOrStore(file, sync.OnceValue(func() *yaml.Node {
-		var document yaml.Node
-		if data, err := readFile(file); err != nil || yaml.Unmarshal(data, &document) != nil || len(document.Content) == 0 {
+		data, err := readFile(file)
+		if err != nil {
+			return nil
+		}
+		document, err := yamlDocument(data)
+		if err != nil || len(document.Content) == 0 {
 			return nil
 		}
 		return document.Content[0]

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/big"
@@ -9,8 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/dbtpart/dbtpart/internal/jinja"
 	"github.com/dbtpart/dbtpart/internal/jinja/pymodules"
@@ -18,17 +20,18 @@ import (
 )
 
 const (
-	maxYAMLValues   = 2_000_000 // stops aliases that expand without bound
-	maxYAMLDepth    = 200
-	maxSettingsSize = 4 << 20 // of dbt_project.yml, profiles.yml and vars.yml
-	maxYAMLDigits   = 4300    // Python's own limit; more take quadratic time
+	maxYAMLValues    = 2_000_000 // stops aliases that expand without bound
+	maxYAMLDepth     = 200
+	maxSettingsSize  = 4 << 20  // of dbt_project.yml, profiles.yml and vars.yml
+	maxYAMLDigits    = 4300     // Python's own limit; more take quadratic time
+	maxYAMLRereading = 16 << 20 // bytes; each mended place costs another parse
 )
 
 // ParseYAML returns the Python values that dbt gets from a YAML text. dbt's
 // PyYAML follows YAML 1.1, where `yes` is true and `010` is 8.
 func ParseYAML(text []byte) (jinja.Value, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
+	document, err := yamlDocument(text)
+	if err != nil {
 		return nil, err
 	}
 	if len(document.Content) == 0 {
@@ -36,6 +39,41 @@ func ParseYAML(text []byte) (jinja.Value, error) {
 	}
 	budget := maxYAMLValues
 	return yamlValue(document.Content[0], 0, &budget)
+}
+
+// yamlDocument parses a text, mending one at a time the places where the library is stricter than PyYAML.
+func yamlDocument(text []byte) (*yaml.Node, error) {
+	for budget := maxYAMLRereading; ; budget -= len(text) {
+		var document yaml.Node
+		err := yaml.Unmarshal(text, &document)
+		problem, ok := errors.AsType[*yaml.LoadError](err)
+		if !ok || budget < 0 {
+			return &document, err
+		}
+		text = mendYAML(text, problem)
+		if text == nil {
+			return nil, err
+		}
+	}
+}
+
+var loneDash = regexp.MustCompile(`^-[,\]}]`)
+
+// mendYAML respells a comment with no space before it, or the dash of [+, -], and keeps the lines. Otherwise it returns nil.
+func mendYAML(text []byte, problem *yaml.LoadError) []byte {
+	rest := bytes.TrimPrefix(text, []byte("\ufeff"))
+	for range problem.Mark.Index {
+		_, size := utf8.DecodeRune(rest)
+		rest = rest[size:]
+	}
+	before := text[:len(text)-len(rest)]
+	switch {
+	case strings.Contains(problem.Message, "comment without preceding whitespace") && bytes.HasPrefix(rest, []byte("#")):
+		return slices.Concat(before, []byte(" "), rest)
+	case strings.Contains(problem.Message, "cannot start any token") && loneDash.Match(rest):
+		return slices.Concat(before, []byte("'-'"), rest[1:])
+	}
+	return nil
 }
 
 func readYAML(path string) (*jinja.Dict, error) {

@@ -31,6 +31,21 @@ func TestYAMLIsReadAsByPyYAML(t *testing.T) {
 	}
 }
 
+func TestYAMLThatOnlyPyYAMLAllows(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: 'x'#c\nb: [1]#d":   "{'a': 'x', 'b': [1]}",
+		"a: |#c\n 'x'#y":       `{'a': "'x'#y"}`,
+		"a: [-, +, {b: -}, -]": "{'a': ['-', '+', {'b': '-'}, '-']}",
+		"\ufeff# 日本\r\n\r\n# é\r\na: 'é'#c\r\nb: [-] # d\r\nc: [-]": "{'a': 'é', 'b': ['-'], 'c': ['-']}",
+	} {
+		if value, err := manifest.ParseYAML([]byte(text)); err != nil {
+			t.Errorf("%q: %v", text, err)
+		} else if got, _ := jinja.ToStr(value); got != want {
+			t.Errorf("%q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
 func TestYAMLThatIsRefused(t *testing.T) {
 	laughs := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
 	for i := range 12 {
