@@ -17,7 +17,8 @@ func DuckDB(t testing.TB) DB {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "warehouse.duckdb")
 	db := &database{t: t, adapter: "duckdb", name: "warehouse", path: path, connect: func() (connection, error) {
-		pool, err := sql.Open("duckdb", path)
+		// The dbt under test may have DuckDB 1.
+		pool, err := sql.Open("duckdb", path+"?storage_compatibility_version=v0.10.2")
 		if err != nil {
 			return nil, err
 		}

@@ -42,7 +42,17 @@ func newDriver(o conn.Target) (conn.Driver, error) {
 	p := o.Settings()
 	p.Value("path") // fileOf keeps quiet about an unset variable
 	db := &database{Target: o, file: fileOf(o), extensions: p.List("extensions"), prepare: createSecrets(p, o.ReadOnly)}
-	db.config = url.Values{"autoinstall_known_extensions": {"false"}}
+	db.config = url.Values{
+		"autoinstall_known_extensions": {"false"},
+		// dbt-duckdb shares the file, and DuckDB 1 cannot open one in 2.0's format. A file that exists keeps its own.
+		"storage_compatibility_version": {"v0.10.2"},
+		// Models mean what they do in DuckDB 1.5, unless the profile says otherwise.
+		"error_on_division_by_zero":            {"false"},
+		"lambda_syntax":                        {"ENABLE_SINGLE_ARROW"},
+		"legacy_disable_null_type":             {"true"},
+		"regex_match_operator_semantics":       {"full"},
+		"table_function_identifier_conversion": {"ENABLE_IMPLICIT_STRING"},
+	}
 	for key, value := range p.Dict("config_options") {
 		if _, isList := value.([]any); isList {
 			value = literal(value)

@@ -68,6 +68,46 @@ func TestDuckDBProfile(t *testing.T) {
 	}
 }
 
+func TestDbtOpensTheFilesThatAreCreated(t *testing.T) {
+	adaptertest.NeedDuckDB(t)
+	o := adaptertest.NewTarget(t, adaptertest.Settings{"type": "duckdb", "path": "shop.duckdb", "attach": []any{adaptertest.Settings{"path": "raw.duckdb"}}})
+	c := adaptertest.Connect(t, o)
+	s := adaptertest.Session(t, c)
+	adaptertest.Check(t, s.Exec(t.Context(), "create table t as select 1", "create table raw.t as select 2"))
+	adaptertest.WantRows(t, s, "2", "select count(*) from duckdb_databases() where tags['storage_version'] = 'v1.0.0+'")
+	s.Close()
+	adaptertest.Check(t, c.Release())
+
+	c = adaptertest.Connect(t, adaptertest.ViaDbt(t, o))
+	adaptertest.WantRows(t, adaptertest.Session(t, c), "1|2", "select * from t a, raw.t b")
+}
+
+func TestSQLKeepsItsMeaning(t *testing.T) {
+	adaptertest.NeedDuckDB(t)
+	s := adaptertest.Session(t, adaptertest.Connect(t, adaptertest.NewTarget(t, adaptertest.DuckDBOutput())))
+	adaptertest.Check(t, s.Exec(t.Context(), "create table t as select null as n"))
+	for query, want := range map[string]string{
+		"select 1 // 0 is null and 1 % 0 is null":   "true",
+		"select list_transform([1], x -> x + 1)[1]": "2",
+		"select typeof(n) from t":                   "INTEGER",
+		"select 'abc' ~ 'b'":                        "false",
+		"select count(*) from query_table(t)":       "1",
+		// These need the ICU and JSON extensions, which must be built in.
+		"select hour(timezone('Asia/Tokyo', timestamptz '2022-12-16 10:00:00+00'))": "19",
+		`select '{"a": 1}'::json ->> 'a'`:                                           "1",
+	} {
+		adaptertest.WantRows(t, s, want, query)
+	}
+}
+
+func TestProfileChoosesTheMeaningOfSQL(t *testing.T) {
+	adaptertest.NeedDuckDB(t)
+	for _, key := range []string{"settings", "config_options"} {
+		o := adaptertest.NewTarget(t, adaptertest.Settings{"type": "duckdb", "path": "shop.duckdb", key: adaptertest.Settings{"regex_match_operator_semantics": "partial"}})
+		adaptertest.WantRows(t, adaptertest.Session(t, adaptertest.Connect(t, o)), "true", "select 'abc' ~ 'b'")
+	}
+}
+
 func TestDuckDBBadProfile(t *testing.T) {
 	adaptertest.NeedDuckDB(t)
 	for want, output := range map[string]adaptertest.Settings{
