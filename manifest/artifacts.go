@@ -62,12 +62,12 @@ func (a Artifacts) invocationOf(m *Manifest) *Invocation {
 // withDates gives back their type to the vars that were dates, which JSON
 // records as text. The command line shows whether they stood in quotes.
 func withDates(vars *jinja.Dict, command string) *jinja.Dict {
-	flag := strings.LastIndex(command, " --vars")
-	if flag < 0 {
+	_, rest, found := strings.CutLast(command, " --vars")
+	if !found {
 		return vars
 	}
 	// The words were joined without their quotes, so any later flag may end the YAML.
-	rest := strings.TrimPrefix(command[flag+len(" --vars"):], "=") + " -"
+	rest = strings.TrimPrefix(rest, "=") + " -"
 	const maxTries = 50
 	words := strings.SplitN(rest, " -", maxTries)
 	for end := 1; end < len(words); end++ {

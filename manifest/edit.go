@@ -64,8 +64,8 @@ func withKeys(object gjson.Result, values map[string]any) (gjson.Result, error) 
 // Alias returns a node like this one, outside the DAG, whose table has another name in the same schema.
 func (n *Node) Alias(identifier string) *Node {
 	rendered := ""
-	if at := strings.LastIndex(n.RelationName, n.Identifier); at >= 0 {
-		rendered = n.RelationName[:at] + identifier + n.RelationName[at+len(n.Identifier):]
+	if before, after, found := strings.CutLast(n.RelationName, n.Identifier); found {
+		rendered = before + identifier + after
 	}
 	return &Node{
 		ID: n.ID, Kind: n.Kind, Name: n.Name, Label: n.Label, Package: n.Package, Path: n.Path, Materialized: n.Materialized, Parents: n.Parents,

@@ -25,7 +25,7 @@ type Match struct {
 
 // MatchOf returns what a config alone tells of its write's Match.
 func MatchOf(spec *warehouse.Spec, config warehouse.Config) Match {
-	b, effect := &Builder{Write: Write{Config: config}}, spec.Effect(config)
+	b, effect := &Builder{Config: config}, spec.Effect(config)
 	match := Match{Narrowed: b.IsSet(predicatesKey(config))}
 	match.KeepsColumns = effect == warehouse.UpdatesKeys && len(Configured(config, "merge_update_columns", "merge_exclude_columns")) > 0
 	if effect.MatchesKeys() {

@@ -61,7 +61,7 @@ func (s Swap) Indexes() (indexes []Index) {
 	entries, _ := s.Config["indexes"].([]any)
 	for _, entry := range entries {
 		config, _ := entry.(map[string]any)
-		b := &Builder{Write: Write{Config: config}}
+		b := &Builder{Config: config}
 		index := Index{Create: "create index", Type: b.Text("type"), Columns: Parenthesized(Commas(b.List("columns")))}
 		if b.IsSet("unique") {
 			index.Create = "create unique index"

@@ -104,7 +104,7 @@ func (w *Writer) Create(write Write) (Script, error) {
 
 // CreateSchema returns a statement that creates the relation's schema if it is missing.
 func (w *Writer) CreateSchema(relation warehouse.Relation) string {
-	b := &Builder{Write: Write{Target: relation}, Spec: w.Spec, writer: w}
+	b := &Builder{Target: relation, Spec: w.Spec, writer: w}
 	if w.EnsureSchema != nil {
 		return w.EnsureSchema(b)
 	}

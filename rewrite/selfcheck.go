@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
@@ -85,7 +84,7 @@ func (r *Rewriter) possibleInputs(node *manifest.Node) []*dbtcontext.Inputs {
 	if node.IsMicrobatch() && r.Project.DbtVersion.AtLeast(2) {
 		instant := time.Date(2025, 1, 1, 1, 1, 1, 0, time.UTC)
 		for _, in := range inputs {
-			in.Batch = &dbtcontext.Batch{Window: partition.Window{Start: instant, End: instant}, Dummy: true}
+			in.Batch = &dbtcontext.Batch{Start: instant, End: instant, Dummy: true}
 		}
 	}
 	return inputs

@@ -12,7 +12,6 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/adapter"
 	"github.com/dbtpart/dbtpart/internal/check"
-	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/dbtcli"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
@@ -103,7 +102,7 @@ func (r *review) open(ctx context.Context) (*project.Project, error) {
 		if output != nil {
 			name = output.Adapter()
 		}
-		dbt := dbtcli.Dbt{Target: conn.Target{Project: project, Output: output, Connector: adapter.For(name).Connector}}
+		dbt := dbtcli.Dbt{Project: project, Output: output, Connector: adapter.For(name).Connector}
 		return dbt.Run(ctx, command, project.TargetDir)
 	})
 }

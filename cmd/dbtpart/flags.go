@@ -12,7 +12,6 @@ import (
 
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
-	"github.com/dbtpart/dbtpart/manifest"
 )
 
 // dbtVariables lists the names of a flag's environment variable: dbt 1.11 added the longer one.
@@ -109,10 +108,8 @@ func openProject(c *cli.Command) (*project.Project, partition.Range, error) {
 		return nil, span, err
 	}
 	project, err := project.Open(project.Options{
-		Options: manifest.Options{
-			ProjectDir: c.String("project-dir"), ProfilesDir: c.String("profiles-dir"), Profile: c.String("profile"),
-			Target: c.String("target"), TargetPath: c.String("target-path"), Manifest: c.String("manifest"), Vars: c.String("vars"),
-		},
+		ProjectDir: c.String("project-dir"), ProfilesDir: c.String("profiles-dir"), Profile: c.String("profile"),
+		Target: c.String("target"), TargetPath: c.String("target-path"), Manifest: c.String("manifest"), Vars: c.String("vars"),
 		Select: c.StringSlice("select"), Exclude: c.StringSlice("exclude"), Now: span.Now,
 	})
 	if err == nil {

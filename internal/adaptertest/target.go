@@ -42,7 +42,7 @@ func NewTarget(t testing.TB, output Settings) Target {
 func OpenTarget(dir string) Target {
 	project := Must(manifest.Open(manifest.Options{ProjectDir: dir, ProfilesDir: dir, Manifest: folder("fixtures", "shop", "target", "manifest.json")}, adapter.Spec))
 	output := Must(project.ReadProfile()).Output("dev")
-	return Target{Target: conn.Target{Project: project, Output: output, Connector: adapter.For(output.Adapter()).Connector, Sessions: 3}}
+	return Target{Project: project, Output: output, Connector: adapter.For(output.Adapter()).Connector, Sessions: 3}
 }
 
 // ViaDbt chooses the bridge, and skips the test where there is no dbt.

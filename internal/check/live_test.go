@@ -14,7 +14,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/dbtpart/dbtpart/internal/adapter"
-	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/dbtcli"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testdb"
@@ -71,9 +70,9 @@ func TestMistakesWithDbt(t *testing.T) {
 			if err != nil || txtar.Write(archive, dir) != nil {
 				t.Fatal("cannot write the project: ", err)
 			}
-			options := project.Options{Options: manifest.Options{ProjectDir: dir, ProfilesDir: dir, Target: target}, Now: time.Now()}
+			options := project.Options{ProjectDir: dir, ProfilesDir: dir, Target: target, Now: time.Now()}
 			project, err := project.OpenFresh(options, func(p *manifest.Project, output *manifest.Output, command rewrite.Command) error {
-				return dbtcli.Dbt{Target: conn.Target{Project: p, Output: output, Connector: adapter.For(output.Adapter()).Connector}}.Run(t.Context(), command, p.TargetDir)
+				return dbtcli.Dbt{Project: p, Output: output, Connector: adapter.For(output.Adapter()).Connector}.Run(t.Context(), command, p.TargetDir)
 			})
 			if err != nil {
 				t.Fatal(err)
@@ -87,7 +86,7 @@ func TestMistakesWithDbt(t *testing.T) {
 			run := func(start, end string, models ...string) string {
 				args := append([]string{"dbt", "run", "--target", target, "--vars", `{target_partition: "2022-12-16T10:00"}`,
 					"--event-time-start", start, "--event-time-end", end, "--select"}, models...)
-				return fmt.Sprint(dbtcli.Dbt{Target: conn.Target{Project: project.Project, Connector: adapter.For(project.Adapter).Connector}}.Run(t.Context(), rewrite.Command{Args: args}, project.TargetDir))
+				return fmt.Sprint(dbtcli.Dbt{Project: project.Project, Connector: adapter.For(project.Adapter).Connector}.Run(t.Context(), rewrite.Command{Args: args}, project.TargetDir))
 			}
 			const ten, eleven = "2022-12-16 10:00:00", "2022-12-16 11:00:00"
 			models := []string{"aliased", "aliased_asks", "ok_alias_in_cte", "keyless", "keyed", "appends_by_yaml", "hours_over_dates"}

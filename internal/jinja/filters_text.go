@@ -184,8 +184,8 @@ func filterTruncate(th *Thread, v Value, a boundArgs) (Value, error) {
 		return nil, Unsupportedf("truncate of a %s", v.Type())
 	}
 	s = newRuneText(s).between(0, kept)
-	if i := strings.LastIndexByte(s, ' '); i >= 0 && !killWords {
-		s = s[:i]
+	if !killWords {
+		s, _, _ = strings.CutLast(s, " ")
 	}
 	return th.concatenate(sameKind(v, s), end)
 }

@@ -291,7 +291,7 @@ func (p *parser) newName(context nameContext) *nameExpr {
 func (p *parser) macroTag(prefix, endTag string) node {
 	target := p.newName(contextStore)
 	target.name = prefix + target.name
-	m := &macroDefinition{function: function{name: target.name}, line: target.line}
+	m := &macroDefinition{name: target.name, line: target.line}
 	p.signature(m)
 	m.body = p.block(endTag)
 	if p.options.HiddenMacros {
@@ -301,7 +301,7 @@ func (p *parser) macroTag(prefix, endTag string) node {
 }
 
 func (p *parser) callTag() node {
-	m := &macroDefinition{function: function{name: "caller"}, line: p.token.line, isCaller: true}
+	m := &macroDefinition{name: "caller", line: p.token.line, isCaller: true}
 	if p.at("(") {
 		p.signature(m)
 	}

@@ -14,7 +14,7 @@ func randomModels(random *rand.Rand, roles ...Role) []Model {
 	for i := range models {
 		model := Model{Name: fmt.Sprint("m", i), Role: roles[random.IntN(len(roles))], Order: OneAtATime}
 		if model.Role == Partitioned {
-			model.Schedule = Schedule{Calendar: Calendar{Grain: grains[random.IntN(4)]}, Microbatch: random.IntN(2) == 0}
+			model.Schedule = Schedule{Grain: grains[random.IntN(4)], Microbatch: random.IntN(2) == 0}
 			model.Order = []Order{Concurrent, WriteInOrder, OneAtATime, Cumulative}[random.IntN(4)]
 		}
 		for parent := range i {

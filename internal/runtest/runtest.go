@@ -15,7 +15,6 @@ import (
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testdb"
 	"github.com/dbtpart/dbtpart/internal/testproject"
-	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/rewrite/dbtcontext"
 )
 
@@ -129,5 +128,5 @@ func (p *Project) Define(nodes ...testproject.Node) {
 
 // Open opens the project in a folder, as a command with these --vars and selectors would.
 func Open(dir, vars string, now time.Time, selectors ...string) (*project.Project, error) {
-	return project.Open(project.Options{Options: manifest.Options{ProjectDir: dir, ProfilesDir: dir, Vars: vars}, Select: selectors, Now: now})
+	return project.Open(project.Options{ProjectDir: dir, ProfilesDir: dir, Vars: vars, Select: selectors, Now: now})
 }

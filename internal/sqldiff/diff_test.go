@@ -36,7 +36,7 @@ func must[T any](value T, err error) T {
 }
 
 func open(dir string) *project.Project {
-	return must(project.Open(project.Options{Options: manifest.Options{ProjectDir: dir, ProfilesDir: dir}, Now: time.Now()}))
+	return must(project.Open(project.Options{ProjectDir: dir, ProfilesDir: dir, Now: time.Now()}))
 }
 
 func days(start, end string) partition.Range {
@@ -249,7 +249,7 @@ func TestRangeShowsAChangeOnce(t *testing.T) {
 
 func TestProbesCoverTheCalendar(t *testing.T) {
 	hours, weekdays, months := map[int]bool{}, map[time.Weekday]bool{}, map[time.Month]bool{}
-	for _, window := range must(windowsOf("m", partition.Schedule{Calendar: partition.Calendar{Grain: partition.Hour}}, partition.Range{})) {
+	for _, window := range must(windowsOf("m", partition.Schedule{Grain: partition.Hour}, partition.Range{})) {
 		hours[window.Start.Hour()], weekdays[window.Start.Weekday()], months[window.Start.Month()] = true, true, true
 	}
 	if len(hours) != 24 || len(weekdays) != 7 || len(months) != 12 {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/adapter"
-	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/dbtcli"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testdb"
@@ -69,9 +68,9 @@ func TestProductionAgainstADeveloper(t *testing.T) {
 		testdb.MissingDbt(t, err.Error())
 	}
 	parsed := func(dir, target string, now time.Time) *project.Project {
-		options := project.Options{Options: manifest.Options{ProjectDir: dir, ProfilesDir: dir, Target: target}, Now: now}
+		options := project.Options{ProjectDir: dir, ProfilesDir: dir, Target: target, Now: now}
 		return must(project.OpenFresh(options, func(p *manifest.Project, output *manifest.Output, command rewrite.Command) error {
-			return dbtcli.Dbt{Target: conn.Target{Project: p, Output: output, Connector: adapter.For(output.Adapter()).Connector}}.Run(t.Context(), command, p.TargetDir)
+			return dbtcli.Dbt{Project: p, Output: output, Connector: adapter.For(output.Adapter()).Connector}.Run(t.Context(), command, p.TargetDir)
 		}))
 	}
 	prod, dev, snapshot := t.TempDir(), t.TempDir(), t.TempDir()

@@ -12,7 +12,6 @@ import (
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testproject"
-	"github.com/dbtpart/dbtpart/manifest"
 )
 
 func snapshotProject(t *testing.T, limit string) string {
@@ -74,7 +73,7 @@ func TestUpdateRemovesOnlyItsOwn(t *testing.T) {
 func TestUpdateOfASelectionKeepsTheRest(t *testing.T) {
 	dir, edited := t.TempDir(), snapshotProject(t, "2")
 	must(AgainstSnapshot(open(snapshotProject(t, "1")), dir, true, Options{}))
-	one := must(project.Open(project.Options{Options: manifest.Options{ProjectDir: edited}, Select: []string{"m"}, Now: time.Now()}))
+	one := must(project.Open(project.Options{ProjectDir: edited, Select: []string{"m"}, Now: time.Now()}))
 	wantText(t, "selected", must(AgainstSnapshot(one, dir, true, Options{})), "# m: changed", "!asks")
 	wantText(t, "all", must(AgainstSnapshot(open(edited), dir, false, Options{})), "# asks: changed", "!# m: ")
 }

@@ -99,7 +99,7 @@ func (c *context) getRelation(_ *jinja.Thread, args []jinja.Value) (jinja.Value,
 	if c.parse != nil {
 		return jinja.None, nil
 	}
-	relation := &Relation{Relation: warehouse.Relation{Quoted: c.quoting}, include: everyPart, kind: "table", classes: c.classes}
+	relation := &Relation{Quoted: c.quoting, include: everyPart, kind: "table", classes: c.classes}
 	if err := relation.setParts("path", args); err != nil {
 		return nil, err
 	}

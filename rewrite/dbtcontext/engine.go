@@ -141,7 +141,7 @@ type ConfigCall struct {
 // number of places that call config().
 func (e *Engine) ConfigCalls(node *manifest.Node, in *Inputs, places int) (*ConfigCall, error) {
 	c := e.newContext(node, in, &Trace{})
-	c.parse = &parseState{ConfigCall: ConfigCall{Values: jinja.NewDict()}}
+	c.parse = &parseState{Values: jinja.NewDict()}
 	_, err := c.renderNode()
 	if c.parse.calls >= places {
 		// dbt forgives undefined values while it parses, and what follows the last call cannot matter.
@@ -160,7 +160,7 @@ func (e *Engine) TemplatedConfig(node *manifest.Node, config manifest.TemplatedC
 // GeneratedName evaluates generate_schema_name or generate_database_name for a node.
 func (e *Engine) GeneratedName(node *manifest.Node, part string, in *Inputs, trace *Trace) (string, error) {
 	c := e.newContext(node, in, trace)
-	c.parse = &parseState{ConfigCall: ConfigCall{Values: jinja.NewDict()}}
+	c.parse = &parseState{Values: jinja.NewDict()}
 	macro, err := c.macro(e.Project.Macros.Find(node.Package, "generate_"+part+"_name"))
 	if macro == nil || e.classes == nil {
 		return "", cmp.Or(err, error(&MissingInput{"generate_" + part + "_name cannot be evaluated"}))

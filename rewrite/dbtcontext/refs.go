@@ -50,7 +50,7 @@ func overlay(quoting policy, settings gjson.Result) policy {
 
 // asRendered returns the relation that renders as the node's relation_name.
 func (e *Engine) asRendered(node *manifest.Node, likely policy) *Relation {
-	relation := &Relation{Relation: warehouse.Relation{Path: [3]string{node.Database, node.Schema, node.Identifier}, Quoted: likely}, include: everyPart, classes: e.classes}
+	relation := &Relation{Path: [3]string{node.Database, node.Schema, node.Identifier}, Quoted: likely, include: everyPart, classes: e.classes}
 	if node.RelationName == "" {
 		return relation
 	}
@@ -84,7 +84,7 @@ func (e *Engine) Relation(node *manifest.Node) *Relation {
 func (e *Engine) Ref(node *manifest.Node, batch *Batch) *Relation {
 	relation := *e.Relation(node)
 	if node.IsEphemeral() {
-		relation = Relation{Relation: warehouse.Relation{Path: [3]string{warehouse.Identifier: e.cteName(node)}, Quoted: e.defaultQuoting()}, include: everyPart, kind: "cte", classes: e.classes}
+		relation = Relation{Path: [3]string{warehouse.Identifier: e.cteName(node)}, Quoted: e.defaultQuoting(), include: everyPart, kind: "cte", classes: e.classes}
 		relation.Quoted[warehouse.Identifier] = false
 	}
 	if batch == nil || batch.Dummy {
@@ -121,7 +121,7 @@ func (e *Engine) eventTimeColumn(node *manifest.Node) string {
 func (c *context) this() (jinja.Value, error) {
 	if c.parse != nil {
 		// While dbt parses, it has not yet applied the node's own schema or alias.
-		relation := &Relation{Relation: warehouse.Relation{Quoted: c.quoting}, include: everyPart, classes: c.classes}
+		relation := &Relation{Quoted: c.quoting, include: everyPart, classes: c.classes}
 		if c.node.Config.Get("schema").Type == gjson.Null && c.node.Config.Get("database").Type == gjson.Null && c.target.Output == nil {
 			relation.Path = [3]string{c.node.Database, c.node.Schema, c.node.Name}
 			return relation, nil

@@ -245,7 +245,7 @@ func (r *Relation) incorporate(args jinja.Args) (*Relation, error) {
 }
 
 func (r *Relation) informationSchema(_ *jinja.Thread, args []jinja.Value) (jinja.Value, error) {
-	info := &Relation{Relation: warehouse.Relation{Path: [3]string{r.Path[warehouse.Database], "", "INFORMATION_SCHEMA"}, Quoted: r.Quoted}, classes: r.classes, kind: "view", information: true}
+	info := &Relation{Path: [3]string{r.Path[warehouse.Database], "", "INFORMATION_SCHEMA"}, Quoted: r.Quoted, classes: r.classes, kind: "view", information: true}
 	info.view, _ = jinja.AsString(args[0])
 	info.Quoted[warehouse.Identifier], info.include = false, everyPart
 	if r.classes.Datasets {
@@ -287,7 +287,7 @@ func (c *context) createRelation(_ *jinja.Thread, args jinja.Args) (jinja.Value,
 	if err != nil {
 		return nil, jinja.Unsupportedf("api.Relation.create: %v", err)
 	}
-	relation := &Relation{Relation: warehouse.Relation{Quoted: c.quoting}, include: everyPart, classes: c.classes}
+	relation := &Relation{Quoted: c.quoting, include: everyPart, classes: c.classes}
 	var rest jinja.Args
 	for i := len(partNames); i < len(names); i++ {
 		if given(bound[i]) {
