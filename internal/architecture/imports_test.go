@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"manifest"},
 	{"rewrite/dbtcontext", "internal/scope", "internal/conn"},
 	{"rewrite"},
-	{"render", "internal/dbtcli"},
+	{"render", "internal/dbtcli", "internal/lineage"},
 	{adapterFolders, "internal/ledger"},
 	{"internal/adapter", "internal/guard"},
 	{"internal/project", "internal/measure"},
@@ -67,6 +67,7 @@ func TestImportsRunOneWay(t *testing.T) {
 var (
 	// withoutIO are the packages that reach no file, process, network or clock themselves.
 	withoutIO = []string{
+		"internal/lineage",
 		"internal/jinja", "internal/jinja/pymodules", "internal/sqltext", "internal/partition", "internal/warehouse",
 		"internal/scope", "internal/guard", "rewrite/dbtcontext", "rewrite", "render",
 	}

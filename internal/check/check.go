@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/lineage"
 	"github.com/dbtpart/dbtpart/internal/parallel"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -80,7 +81,7 @@ func Run(opened *project.Project) (*Report, error) {
 	places := opened.Places()
 	subjects := make([]*checkedModel, len(models))
 	_ = parallel.For(len(models), func(i int) error {
-		subjects[i] = &checkedModel{Model: models[i], project: opened, places: places, partitioned: partitioned}
+		subjects[i] = &checkedModel{Model: models[i], Reader: lineage.NewReader(opened.Rewriter, models[i].Partitioned), project: opened, places: places, partitioned: partitioned}
 		subjects[i].check()
 		return nil
 	})
@@ -98,6 +99,7 @@ func Run(opened *project.Project) (*Report, error) {
 // checkedModel is a model that is being checked.
 type checkedModel struct {
 	*project.Model
+	*lineage.Reader
 	project     *project.Project
 	places      *manifest.Places
 	partitioned map[*manifest.Node]*manifest.Partitioned

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/lineage"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
@@ -53,22 +54,22 @@ func (s *checkedModel) writeKey(sql *modelSQL) writeKey {
 
 // keyPart is a column of a key, or an expression of one.
 type keyPart struct {
-	*term
-	origin *origin // nil if it is not known
+	*lineage.Term
+	origin *lineage.Origin // nil if it is not known
 }
 
 // keyParts returns nil if some part cannot be read.
 func (w *windowed) keyParts(columns []string) (parts []keyPart) {
 	for _, column := range columns {
-		q := w.model.parse(column)
-		for _, part := range q.split(span{0, len(q.tokens)}, ",") {
-			t := q.term(part, 0)
-			if t == nil || t.column == "" {
+		q := w.model.Parse(column)
+		for _, part := range q.Split(lineage.Span{To: len(q.Tokens)}, ",") {
+			t := q.Term(part, 0)
+			if t == nil || t.Column == "" {
 				return nil
 			}
-			found := w.output(t.column, w.blockIn(-1))
+			found := w.Output(t.Column, w.BlockIn(-1))
 			if found != nil {
-				found.term = found.then(t.steps...)
+				found.Term = found.Then(t.Steps...)
 			}
 			parts = append(parts, keyPart{t, found})
 		}
@@ -90,7 +91,7 @@ func (s *checkedModel) checkKeyGrain(w *windowed) {
 			return
 		}
 		own := cmp.Or(key.unit, w.unitOfKey(part))
-		if isLonger(own, p.Grain) {
+		if lineage.IsLonger(own, p.Grain) {
 			coarse, unit = &parts[i], own
 		} else if own != "" || w.mayTellTime(part) {
 			return
@@ -100,11 +101,11 @@ func (s *checkedModel) checkKeyGrain(w *windowed) {
 		return
 	}
 	// Beside an ID, a coarse column does no harm unless the rows are totals.
-	isGrouped := slices.ContainsFunc(coarse.origin.path, func(h hop) bool { return h.groupBy.from < h.groupBy.to })
+	isGrouped := slices.ContainsFunc(coarse.origin.Path, func(h lineage.Hop) bool { return h.GroupBy.From < h.GroupBy.To })
 	if len(parts) > 1 && key.effect.MatchesKeys() && !isGrouped {
 		return
 	}
-	if coarse.column == strings.ToLower(s.EventTime()) && slices.ContainsFunc(s.findings, func(f Finding) bool { return f.Rule == DateUnderHours }) {
+	if coarse.Column == strings.ToLower(s.EventTime()) && slices.ContainsFunc(s.findings, func(f Finding) bool { return f.Rule == DateUnderHours }) {
 		return
 	}
 	setting := "meta.dbtpart.grain"
@@ -115,12 +116,12 @@ func (s *checkedModel) checkKeyGrain(w *windowed) {
 	if key.unit != "" {
 		fix = "make the granularity of partition_by no longer than one " + string(p.Grain)
 	}
-	if unit != quarter && (!p.Microbatch || unit != partition.Week) { // dbt has no weekly batches
+	if unit != lineage.Quarter && (!p.Microbatch || unit != partition.Week) { // dbt has no weekly batches
 		fix += fmt.Sprintf(", or set %s to %s", setting, unit)
 	}
 	s.report(CoarseKey, s.places.Config(s.Node, key.config),
 		fmt.Sprintf("%s has %s, which is the same for a whole %s, and the SELECT reads one %s, so each partition replaces the rows of others",
-			key.config, coarse.column, unit, p.Grain), fix)
+			key.config, coarse.Column, unit, p.Grain), fix)
 }
 
 // altersMatch reports whether a config may keep the write from replacing a row that has its key.
@@ -136,13 +137,13 @@ func (s *checkedModel) altersMatch(sql *modelSQL) bool {
 
 func (w *windowed) unitOfKey(part keyPart) partition.Grain {
 	s, o := w.model, part.origin
-	if unit := s.unitAfter(o.steps); unit != "" {
+	if unit := s.UnitAfter(o.Steps); unit != "" {
 		return unit
 	}
-	if defined := s.definition(o.node, o.column); defined != nil && s.unitAfter(defined.steps) != "" {
-		return s.unitAfter(defined.steps)
+	if defined := s.Definition(o.Node, o.Column); defined != nil && s.UnitAfter(defined.Steps) != "" {
+		return s.UnitAfter(defined.Steps)
 	}
-	if s.timeType(cmp.Or(s.typeOf(o), s.storedType(s.Node, part.column))) == warehouse.Date {
+	if s.TimeType(cmp.Or(s.TypeOf(o), s.StoredType(s.Node, part.Column))) == warehouse.Date {
 		return partition.Day
 	}
 	return ""
@@ -153,41 +154,41 @@ var timeInName = regexp.MustCompile(`hour|day|date|week|month|time|partition|per
 // mayTellTime reports whether a part of a key may differ between partitions.
 func (w *windowed) mayTellTime(part keyPart) bool {
 	o := part.origin
-	return o.column == "" || timeInName.MatchString(part.column) || timeInName.MatchString(o.column) ||
-		part.column == strings.ToLower(w.model.Partitioned.Column) || w.model.timeType(w.model.typeOf(o)).IsTime() ||
-		slices.ContainsFunc(w.filters, func(f *filter) bool { return o.sameColumn(f.origin) })
+	return o.Column == "" || timeInName.MatchString(part.Column) || timeInName.MatchString(o.Column) ||
+		part.Column == strings.ToLower(w.model.Partitioned.Column) || w.model.TimeType(w.model.TypeOf(o)).IsTime() ||
+		slices.ContainsFunc(w.Filters, func(f *lineage.Filter) bool { return o.SameColumn(f.Origin) })
 }
 
 // readsOwnWindow reports whether no filter on the partition reaches outside it.
 func (w *windowed) readsOwnWindow() bool {
-	return !w.unread && len(w.filters) > 0 && !slices.ContainsFunc(w.filters, func(f *filter) bool {
-		return f.optional || !w.always(f, isInside) && !w.always(f, isEnd)
+	return !w.Unread && len(w.Filters) > 0 && !slices.ContainsFunc(w.Filters, func(f *lineage.Filter) bool {
+		return f.Optional || !w.Always(f, isInside) && !w.Always(f, isEnd)
 	})
 }
 
 // comesFromWindow reports whether a column's rows are only the window's. They may be more where the column
 // only picks the groups that are then computed anew from a whole table.
-func (w *windowed) comesFromWindow(o *origin) bool {
-	for _, h := range o.path {
-		if len(w.split(h.from, ",")) > 1 {
+func (w *windowed) comesFromWindow(o *lineage.Origin) bool {
+	for _, h := range o.Path {
+		if len(w.Split(h.From, ",")) > 1 {
 			return false
 		}
-		for i := h.items[0].from; i < h.items[len(h.items)-1].to; i++ {
-			if w.at(i).Is("select") {
+		for i := h.Items[0].From; i < h.Items[len(h.Items)-1].To; i++ {
+			if w.At(i).Is("select") {
 				return false
 			}
 		}
-		for _, joined := range w.split(h.from, "on", "using", "natural")[1:] {
-			condition := w.split(joined, "join")[0]
-			for i := condition.from; i < condition.to; i++ {
-				if h.column == "" || w.name(i) == h.column {
+		for _, joined := range w.Split(h.From, "on", "using", "natural")[1:] {
+			condition := w.Split(joined, "join")[0]
+			for i := condition.From; i < condition.To; i++ {
+				if h.Column == "" || w.Name(i) == h.Column {
 					return false
 				}
 			}
 		}
 	}
-	return slices.ContainsFunc(w.filters, func(f *filter) bool {
-		isClosed := f.operator == "=" || f.operator == ">=" && len(w.beside(f, "<", "<=")) > 0
-		return isClosed && o.passes(f.block) && f.at >= f.block.where.from && f.at < f.block.where.to
+	return slices.ContainsFunc(w.Filters, func(f *lineage.Filter) bool {
+		isClosed := f.Operator == "=" || f.Operator == ">=" && len(w.beside(f, "<", "<=")) > 0
+		return isClosed && o.Passes(f.Block) && f.At >= f.Block.Where.From && f.At < f.Block.Where.To
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dbtpart/dbtpart/internal/lineage"
 	"github.com/dbtpart/dbtpart/internal/sqltext"
 	"github.com/dbtpart/dbtpart/manifest"
 )
@@ -18,7 +19,7 @@ func (s *checkedModel) checkVaries(sql *modelSQL) bool {
 	if sql.known {
 		// A hook or a header may hand the partition to the SELECT, in a variable or a table.
 		a, b := sql.written[0].Write, sql.written[1].Write
-		varies = !sql.query.sameAs(sql.second) || !reflect.DeepEqual(a.Config["sql_header"], b.Config["sql_header"]) ||
+		varies = !sql.query.SameAs(sql.second) || !reflect.DeepEqual(a.Config["sql_header"], b.Config["sql_header"]) ||
 			slices.ContainsFunc(a.PreHooks, func(hook manifest.Hook) bool {
 				return !slices.Contains(b.PreHooks, hook) && !removesRows.MatchString(hook.SQL)
 			})
@@ -58,7 +59,7 @@ func (s *checkedModel) inputVaries(node *manifest.Node, seen manifest.Selection)
 // One without a partition column may be a dimension that each run merges into.
 func (s *checkedModel) checkParents(sql *modelSQL) {
 	var seen []*manifest.Node
-	for _, reader := range s.inlined() {
+	for _, reader := range lineage.Inlined(s.Node) {
 		for _, node := range reader.Parents {
 			parent := s.partitioned[node]
 			if _, declared := s.Partitioned.Reads[node]; parent == nil || parent.Column == "" || declared || slices.Contains(seen, node) {
@@ -70,16 +71,16 @@ func (s *checkedModel) checkParents(sql *modelSQL) {
 			if !sql.known && reader != s.Node {
 				continue
 			}
-			mentions := q.find(s.parse(s.project.Rewriter.Engine.Relation(node).Render()))
+			mentions := q.Find(s.Parse(s.project.Rewriter.Engine.Relation(node).Render()))
 			whole := slices.IndexFunc(mentions, func(at int) bool {
-				return q.isAny(at-1, "from", "join", ",") && !q.narrowed(at, strings.ToLower(parent.Column), map[int]bool{})
+				return q.IsAny(at-1, "from", "join", ",") && !narrowed(q, at, strings.ToLower(parent.Column), map[int]bool{})
 			})
 			if whole < 0 {
 				continue
 			}
 			place := s.placeOfMention(node)
-			if source, _ := reader.RawCode(); len(mentionsOf(node, manifest.WithoutComments(source))) == len(mentions) {
-				place = s.places.InSource(reader, mentionsOf(node, manifest.WithoutComments(source))[whole])
+			if source, _ := reader.RawCode(); len(lineage.MentionsOf(node, manifest.WithoutComments(source))) == len(mentions) {
+				place = s.places.InSource(reader, lineage.MentionsOf(node, manifest.WithoutComments(source))[whole])
 			}
 			s.report(ParentReadWhole, place, fmt.Sprintf("every partition reads all of %s, which is partitioned by %s", node.Label, parent.Grain), s.narrowingFix(parent, reader))
 		}
@@ -101,53 +102,41 @@ func (s *checkedModel) narrowingFix(parent *manifest.Partitioned, reader *manife
 
 // narrowed reports whether the table that is named at an index meets a condition on time: in its own
 // SELECT, or in each that reads that one, since a warehouse pushes such a condition down.
-func (q *query) narrowed(at int, column string, visited map[int]bool) bool {
+func narrowed(q *lineage.Query, at int, column string, visited map[int]bool) bool {
 	if visited[at] {
 		return true
 	}
 	visited[at] = true
-	open := q.within[at]
+	open := q.Within[at]
 	inCondition := false
-	for i := at; i < q.closing(open); i++ {
-		switch own := q.within[i] == open; {
-		case own && q.isAny(i, "union", "intersect", "except"):
-			i = q.closing(open)
-		case own && q.isAny(i, "where", "on", "using", "having"):
+	for i := at; i < q.Closing(open); i++ {
+		switch own := q.Within[i] == open; {
+		case own && q.IsAny(i, "union", "intersect", "except"):
+			i = q.Closing(open)
+		case own && q.IsAny(i, "where", "on", "using", "having"):
 			inCondition = true
-		case own && q.isAny(i, "join", "group", "order", "qualify", "window"):
+		case own && q.IsAny(i, "join", "group", "order", "qualify", "window"):
 			inCondition = false
-		case inCondition && (q.varying[q.at(i).Text] || q.name(i) == jinjaWord || q.name(i) == column || q.readsBounds(i, open)):
+		case inCondition && (q.Varying[q.At(i).Text] || q.Name(i) == lineage.JinjaWord || q.Name(i) == column || readsBounds(q, i, open)):
 			return true
 		}
 	}
 	switch {
 	case open < 0:
 		return false
-	case !q.at(open-1).Is("as") && !q.at(open-1).Is("materialized"):
-		return q.narrowed(open, column, visited)
+	case !q.At(open-1).Is("as") && !q.At(open-1).Is("materialized"):
+		return narrowed(q, open, column, visited)
 	}
-	readers := q.readersOf(open)
-	return !slices.ContainsFunc(readers, func(reader int) bool { return !q.narrowed(reader, column, visited) })
-}
-
-// cteName returns the index of the name of the CTE whose body starts at a parenthesis.
-func (q *query) cteName(open int) int {
-	at := open - 1
-	for q.isAny(at, "as", "not", "materialized") {
-		at--
-	}
-	if q.at(at).Is(")") && at > 0 { // a list of columns
-		at = q.within[at-1] - 1
-	}
-	return at
+	readers := readersOf(q, open)
+	return !slices.ContainsFunc(readers, func(reader int) bool { return !narrowed(q, reader, column, visited) })
 }
 
 // readersOf returns where a CTE is read.
-func (q *query) readersOf(open int) (readers []int) {
-	name := q.name(q.cteName(open))
-	for i := q.closing(open); i < len(q.tokens); i++ {
-		inList := q.at(i-1).Is(",") && q.clauseOf(i) == "from"
-		if q.name(i) == name && (q.isAny(i-1, "from", "join") || inList) && !q.at(i+1).Is(".") {
+func readersOf(q *lineage.Query, open int) (readers []int) {
+	name := q.Name(q.CTEName(open))
+	for i := q.Closing(open); i < len(q.Tokens); i++ {
+		inList := q.At(i-1).Is(",") && clauseOf(q, i) == "from"
+		if q.Name(i) == name && (q.IsAny(i-1, "from", "join") || inList) && !q.At(i+1).Is(".") {
 			readers = append(readers, i)
 		}
 	}
@@ -156,22 +145,22 @@ func (q *query) readersOf(open int) (readers []int) {
 
 // readsBounds reports whether a name in a condition gives the partition: a column that some SELECT
 // computes from it, or a CTE that follows it and that a subquery of the condition reads.
-func (q *query) readsBounds(at, block int) bool {
-	name := q.name(at)
+func readsBounds(q *lineage.Query, at, block int) bool {
+	name := q.Name(at)
 	if name == "" {
 		return false
 	}
 	follows := func(from, to int) bool {
-		return slices.ContainsFunc(q.tokens[from:to], func(token sqltext.Token) bool { return q.varying[token.Text] })
+		return slices.ContainsFunc(q.Tokens[from:to], func(token sqltext.Token) bool { return q.Varying[token.Text] })
 	}
 	for i := range at {
 		switch {
-		case q.name(i) != name:
-		case q.at(i+1).Is("as") && q.at(i+2).Is("(") && q.within[at] != block && follows(i+2, q.closing(i+2)):
+		case q.Name(i) != name:
+		case q.At(i+1).Is("as") && q.At(i+2).Is("(") && q.Within[at] != block && follows(i+2, q.Closing(i+2)):
 			return true
-		case q.at(i - 1).Is("as"):
+		case q.At(i - 1).Is("as"):
 			start := i
-			for start > 0 && (q.within[start] != q.within[i] || !q.isAny(start, "select", ",")) {
+			for start > 0 && (q.Within[start] != q.Within[i] || !q.IsAny(start, "select", ",")) {
 				start--
 			}
 			if follows(start, i) {
@@ -183,35 +172,29 @@ func (q *query) readsBounds(at, block int) bool {
 }
 
 // clauseOf returns the keyword of the clause that holds a token, in the nearest SELECT, or "".
-func (q *query) clauseOf(at int) string {
+func clauseOf(q *lineage.Query, at int) string {
 	for i := at; i >= 0; i-- {
 		switch {
-		case i < q.within[at]:
-			at = q.within[at]
+		case i < q.Within[at]:
+			at = q.Within[at]
 			i = at
-		case q.within[i] != q.within[at]:
-		case q.at(i).Is("from") && !q.startsQuery(q.within[i]): // extract(hour from ...)
-		case q.isAny(i, "select", "from", "where", "on", "having", "qualify", "join", "group", "order", "limit"):
-			return q.name(i)
+		case q.Within[i] != q.Within[at]:
+		case q.At(i).Is("from") && !q.StartsQuery(q.Within[i]): // extract(hour from ...)
+		case q.IsAny(i, "select", "from", "where", "on", "having", "qualify", "join", "group", "order", "limit"):
+			return q.Name(i)
 		}
 	}
 	return ""
 }
 
-func (q *query) startsQuery(open int) bool { return open < 0 || q.isAny(open+1, "select", "with", "(") }
-
-// afterTable holds the keywords that can follow a table, and so are no alias.
-var afterTable = strings.Fields(`where join inner left right full cross natural on using group order having limit offset fetch for
-	union intersect except window tablesample returning ` + jinjaWord)
-
 const filterAlias = "_dbt_et_filter_subq_"
 
 // checkAliases reports a second alias on a subquery to which dbt gives one.
 func (s *checkedModel) checkAliases(sql *modelSQL) {
-	aliased := func(q *query, parent *manifest.Node) (found []int) {
+	aliased := func(q *lineage.Query, parent *manifest.Node) (found []int) {
 		identifier := s.project.Rewriter.Engine.Ref(parent, nil).Name()
-		for i, token := range q.tokens {
-			if token.Text == filterAlias+identifier && q.at(i-1).Is(")") && q.at(i+1).IsName() && !q.isAny(i+1, afterTable...) {
+		for i, token := range q.Tokens {
+			if token.Text == filterAlias+identifier && q.At(i-1).Is(")") && q.At(i+1).IsName() && !q.IsAny(i+1, lineage.AfterTable...) {
 				found = append(found, i)
 			}
 		}
@@ -221,7 +204,7 @@ func (s *checkedModel) checkAliases(sql *modelSQL) {
 		if len(aliased(sql.query, parent)) == 0 && (sql.firstRun == nil || len(aliased(sql.firstRun, parent)) == 0) {
 			continue
 		}
-		sketch, origin := s.sketch(s.Node)
+		sketch, origin := s.Sketch(s.Node)
 		var places []manifest.Place
 		for _, at := range aliased(sketch, parent) {
 			// Without evaluating it, what follows a tag may be another branch.

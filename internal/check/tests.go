@@ -24,9 +24,9 @@ func (s *checkedModel) checkTests() {
 				"a test's where reads a partition var, which dbt fills in when it parses, so the manifest's test covers that one partition and no other",
 				"remove the condition; dbtpart scopes a test to the rows that a run wrote")
 		}
-		where := s.parse("where " + test.Config.Get("where").Str)
+		where := s.Parse("where " + test.Config.Get("where").Str)
 		columns := []string{strings.ToLower(s.Partitioned.RunAtColumn), strings.ToLower(s.Partitioned.Column)}
-		if len(where.clockFilters(columns, where.isClock)) > 0 && test.Scope != "whole" && !slices.Contains(ignored, NeedlessTestClock) {
+		if len(clockFilters(where, columns, where.IsClock)) > 0 && test.Scope != "whole" && !slices.Contains(ignored, NeedlessTestClock) {
 			s.report(NeedlessTestClock, place,
 				"a test's where holds a window on the clock, which misses the rows of a run that outlasts it",
 				"remove the condition; dbtpart scopes the test to the rows that a run wrote (`dbtpart init` lets dbt do so too)")

@@ -18,15 +18,15 @@ func (s *checkedModel) checkTextTimes(w *windowed) {
 		if column == "" || node != s.Node && s.Partitioned.Reach.Unfiltered && !w.filtersBare(node, column) {
 			continue
 		}
-		kind := s.storedType(node, column)
-		if kind != "" && s.timeType(kind) != warehouse.Text {
+		kind := s.StoredType(node, column)
+		if kind != "" && s.TimeType(kind) != warehouse.Text {
 			continue
 		}
 		// A cast in the model is newer than its table.
-		if defined := s.definition(node, column); defined != nil && (kind == "" || len(defined.steps) > 0) {
-			kind = s.typeOf(defined)
+		if defined := s.Definition(node, column); defined != nil && (kind == "" || len(defined.Steps) > 0) {
+			kind = s.TypeOf(defined)
 		}
-		if s.timeType(kind) != warehouse.Text {
+		if s.TimeType(kind) != warehouse.Text {
 			continue
 		}
 		place, fix := s.places.Config(s.Node, "event_time"), "cast "+node.EventTime()+" to a date or a timestamp in "+node.Label

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/dbtpart/dbtpart/internal/lineage"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -159,8 +160,8 @@ func (s *checkedModel) dateColumn(node *manifest.Node) (manifest.Place, bool) {
 		return s.places.Config(node, "partition_by"), true
 	}
 	if source, _ := node.RawCode(); node.Kind == "model" && strings.Contains(strings.ToLower(source), "date") {
-		sketch, origin := s.sketch(node)
-		if at := sketch.castsToDate(column); at >= 0 {
+		sketch, origin := s.Sketch(node)
+		if at := castsToDate(sketch, column); at >= 0 {
 			return s.places.InSource(node, origin(at)), true
 		}
 	}
@@ -175,21 +176,21 @@ func (s *checkedModel) dateColumn(node *manifest.Node) (manifest.Place, bool) {
 }
 
 // castsToDate returns the index of a column's last definition if that is just a cast to a date, or -1.
-func (q *query) castsToDate(column string) int {
-	for at := len(q.tokens) - 1; at >= 0; at-- {
-		if q.name(at) != column || !q.at(at-1).Is("as") || q.at(at+1).Is(")") {
+func castsToDate(q *lineage.Query, column string) int {
+	for at := len(q.Tokens) - 1; at >= 0; at-- {
+		if q.Name(at) != column || !q.At(at-1).Is("as") || q.At(at+1).Is(")") {
 			continue
 		}
 		last, first := at-2, -1 // of the expression
 		switch {
-		case q.at(last).Is(")") && last > 0:
-			if call := q.within[last-1] - 1; q.isAny(call, "date", "to_date") || (q.at(last-1).Is("date") && q.at(last-2).Is("as")) {
+		case q.At(last).Is(")") && last > 0:
+			if call := q.Within[last-1] - 1; q.IsAny(call, "date", "to_date") || (q.At(last-1).Is("date") && q.At(last-2).Is("as")) {
 				first = call
 			}
-		case q.at(last).Is("date") && q.at(last-1).Is("::"):
+		case q.At(last).Is("date") && q.At(last-1).Is("::"):
 			return at
 		}
-		if first >= 0 && q.isAny(first-1, "select", ",", "distinct") {
+		if first >= 0 && q.IsAny(first-1, "select", ",", "distinct") {
 			return at
 		}
 		break

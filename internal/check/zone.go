@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/lineage"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -48,12 +49,12 @@ func (s *checkedModel) sessionZone(sql *modelSQL) (zone *time.Location, setBy st
 		hooks = s.Hooks("pre-hook")
 	}
 	for _, hook := range hooks {
-		if set, found := s.parse(hook.SQL).setsZone(); found {
+		if set, found := setsZone(s.Parse(hook.SQL)); found {
 			name, setBy = set, "a pre-hook"
 		}
 	}
 	header, _ := s.writeConfig(sql)["sql_header"].(string)
-	if set, found := s.parse(header).setsZone(); found {
+	if set, found := setsZone(s.Parse(header)); found {
 		name, setBy = set, "sql_header"
 	}
 	return loadZone(name), setBy
@@ -72,22 +73,22 @@ func loadZone(name string) *time.Location {
 }
 
 // setsZone returns the last value that some statements give the session's zone.
-func (q *query) setsZone() (name string, found bool) {
-	for _, statement := range q.split(span{0, len(q.tokens)}, ";") {
-		first := statement.from
-		isSet := q.isAny(first, "set", "reset") || q.at(first).Is("alter") && q.at(first+1).Is("session")
-		for i := first; i < statement.to; i++ {
-			isZone := zoneSetting.MatchString(unquoted(q.at(i))) || q.at(i).Is("zone") && q.at(i-1).Is("time")
-			if !isZone || !isSet && !q.at(i-2).Is("set_config") {
+func setsZone(q *lineage.Query) (name string, found bool) {
+	for _, statement := range q.Split(lineage.Span{To: len(q.Tokens)}, ";") {
+		first := statement.From
+		isSet := q.IsAny(first, "set", "reset") || q.At(first).Is("alter") && q.At(first+1).Is("session")
+		for i := first; i < statement.To; i++ {
+			isZone := zoneSetting.MatchString(lineage.Unquoted(q.At(i))) || q.At(i).Is("zone") && q.At(i-1).Is("time")
+			if !isZone || !isSet && !q.At(i-2).Is("set_config") {
 				continue
 			}
 			value := i + 1
-			if q.isAny(value, "=", "to", ",") {
+			if q.IsAny(value, "=", "to", ",") {
 				value++
 			}
-			name, found = unquoted(q.at(value)), true
-			if q.at(value + 1).Is("/") {
-				name += "/" + q.at(value+2).Text
+			name, found = lineage.Unquoted(q.At(value)), true
+			if q.At(value + 1).Is("/") {
+				name += "/" + q.At(value+2).Text
 			}
 		}
 	}
@@ -97,28 +98,30 @@ func (q *query) setsZone() (name string, found bool) {
 // checkSessionZone reports days that the session's zone cuts, out of windows that another zone cuts.
 func (s *checkedModel) checkSessionZone(w *windowed) {
 	p, types := s.Partitioned, s.project.Warehouse.Types
-	if types == nil || p.Grain == partition.Hour || len(w.filters) == 0 || p.Writes != nil && *p.Writes != (partition.Margin{}) {
+	if types == nil || p.Grain == partition.Hour || len(w.Filters) == 0 || p.Writes != nil && *p.Writes != (partition.Margin{}) {
 		return
 	}
 	zone, setBy := s.sessionZone(w.sql)
-	if zone == nil || !slices.ContainsFunc(w.filters, func(f *filter) bool { return w.splitsDays(f, zone) }) {
+	if zone == nil || !slices.ContainsFunc(w.Filters, func(f *lineage.Filter) bool { return w.splitsDays(f, zone) }) {
 		return
 	}
 	for _, day := range w.groupsAndKeys() {
-		if day == nil || day.has(rezones) || day.has(shifts) || !w.comesFromWindow(day) {
+		if day == nil || day.Has(lineage.Rezones) || day.Has(lineage.Shifts) || !w.comesFromWindow(day) {
 			continue
 		}
-		cut := slices.IndexFunc(day.steps, func(next step) bool { return isLonger(s.unitAfter([]step{next}), partition.Hour) })
-		if cut < 0 || !slices.ContainsFunc(w.filters, func(f *filter) bool { return day.sameColumn(f.origin) && w.splitsDays(f, zone) }) {
+		cut := slices.IndexFunc(day.Steps, func(next lineage.Step) bool {
+			return lineage.IsLonger(s.UnitAfter([]lineage.Step{next}), partition.Hour)
+		})
+		if cut < 0 || !slices.ContainsFunc(w.Filters, func(f *lineage.Filter) bool { return day.SameColumn(f.Origin) && w.splitsDays(f, zone) }) {
 			continue
 		}
-		if !s.followsSession(s.typeOf(&origin{term: &term{column: day.column, steps: day.steps[:cut]}, node: day.node})) {
+		if !s.followsSession(s.TypeOf(&lineage.Origin{Term: &lineage.Term{Column: day.Column, Steps: day.Steps[:cut]}, Node: day.Node})) {
 			continue
 		}
-		local := fmt.Sprintf(types.InZone, day.column, s.project.Rewriter.Dialect.QuoteString(p.Location().String()))
-		s.report(SessionZone, s.placeOfName(day.column),
+		local := fmt.Sprintf(types.InZone, day.Column, s.project.Rewriter.Dialect.QuoteString(p.Location().String()))
+		s.report(SessionZone, s.placeOfName(day.Column),
 			fmt.Sprintf("%s is cut into days in the session's zone, %s by %s, and the partitions in %s, so two partitions each get a part of a day",
-				day.column, zone, setBy, p.Location()), "take the date of "+local)
+				day.Column, zone, setBy, p.Location()), "take the date of "+local)
 	}
 }
 
@@ -133,23 +136,23 @@ func (s *checkedModel) followsSession(typeName string) bool {
 
 // splitsDays reports whether a filter starts the window at an instant that is not midnight in a zone.
 // A bound without a zone is read in the session's, and so agrees with its days.
-func (w *windowed) splitsDays(f *filter, session *time.Location) bool {
-	if f.operator != ">=" || f.origin == nil || !w.always(f, isStart) || w.model.unitAfter(f.bound.steps) != "" {
+func (w *windowed) splitsDays(f *lineage.Filter, session *time.Location) bool {
+	if f.Operator != ">=" || f.Origin == nil || !w.Always(f, isStart) || w.model.UnitAfter(f.Bound.Steps) != "" {
 		return false
 	}
-	if unit := w.model.unitAfter(f.origin.steps); unit != "" && !f.origin.has(rezones) {
+	if unit := w.model.UnitAfter(f.Origin.Steps); unit != "" && !f.Origin.Has(lineage.Rezones) {
 		return false
 	}
 	var zones []*time.Location
-	for _, step := range slices.Concat(f.origin.steps, f.bound.steps) {
-		if step.kind == rezones {
-			zones = append(zones, loadZone(step.argument))
+	for _, step := range slices.Concat(f.Origin.Steps, f.Bound.Steps) {
+		if step.Kind == lineage.Rezones {
+			zones = append(zones, loadZone(step.Argument))
 		}
 	}
 	if len(zones) == 0 {
-		moment, err := partition.ParseMoment(unquoted(w.at(f.bound.at)))
-		dropsOffset := slices.ContainsFunc(slices.Concat(f.origin.steps, f.bound.steps), func(s step) bool {
-			return w.model.timeType(s.argument) != warehouse.Zoned
+		moment, err := partition.ParseMoment(lineage.Unquoted(w.At(f.Bound.At)))
+		dropsOffset := slices.ContainsFunc(slices.Concat(f.Origin.Steps, f.Bound.Steps), func(s lineage.Step) bool {
+			return w.model.TimeType(s.Argument) != warehouse.Zoned
 		})
 		if err != nil || !moment.Zoned || dropsOffset {
 			return false
@@ -159,14 +162,14 @@ func (w *windowed) splitsDays(f *filter, session *time.Location) bool {
 	if len(zones) > 1 || zones[0] == nil {
 		return false
 	}
-	return slices.ContainsFunc(f.times[:], func(at time.Time) bool {
+	return slices.ContainsFunc(f.Times[:], func(at time.Time) bool {
 		start := time.Date(at.Year(), at.Month(), at.Day(), 0, 0, 0, 0, zones[0]).In(session)
 		return start.Hour() != 0 || start.Minute() != 0
 	})
 }
 
 // groupsAndKeys returns the origins of what the write goes by, and of what the SELECT groups by. Some may be nil.
-func (w *windowed) groupsAndKeys() (found []*origin) {
+func (w *windowed) groupsAndKeys() (found []*lineage.Origin) {
 	key := w.model.writeKey(w.sql)
 	if key.effect == warehouse.ReplacesWindow {
 		key.columns = []string{w.model.Partitioned.Column}
@@ -174,21 +177,21 @@ func (w *windowed) groupsAndKeys() (found []*origin) {
 	for _, part := range w.keyParts(key.columns) {
 		found = append(found, part.origin)
 	}
-	w.blockIn(-1) // which reads each block that the result comes from
-	for _, at := range slices.Sorted(maps.Keys(w.blocks)) {
-		b := w.blocks[at]
-		groups := w.split(b.groupBy, ",")
-		if w.words(b.groupBy) == "all" {
-			groups = b.items
+	w.BlockIn(-1) // which reads each block that the result comes from
+	for _, at := range slices.Sorted(maps.Keys(w.Blocks)) {
+		b := w.Blocks[at]
+		groups := w.Split(b.GroupBy, ",")
+		if w.Words(b.GroupBy) == "all" {
+			groups = b.Items
 		}
 		for _, group := range groups {
-			if position, err := strconv.Atoi(w.words(group)); err == nil && position >= 1 && position <= len(b.items) {
-				group = b.items[position-1]
-			} else if group.to == group.from+1 {
-				found = append(found, w.output(w.name(group.from), b))
+			if position, err := strconv.Atoi(w.Words(group)); err == nil && position >= 1 && position <= len(b.Items) {
+				group = b.Items[position-1]
+			} else if group.To == group.From+1 {
+				found = append(found, w.Output(w.Name(group.From), b))
 			}
-			expression, _ := w.item(group)
-			found = append(found, w.follow(w.term(expression, 0), b))
+			expression, _ := w.Item(group)
+			found = append(found, w.Follow(w.Term(expression, 0), b))
 		}
 	}
 	return found
@@ -198,7 +201,7 @@ func (w *windowed) groupsAndKeys() (found []*origin) {
 func (s *checkedModel) placeOfName(name string) manifest.Place {
 	pattern := regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(name) + `\b`)
 	return s.placeOf(func(source string) int {
-		blanked := jinjaTag.ReplaceAllStringFunc(source, func(tag string) string { return strings.Repeat(" ", len(tag)) })
+		blanked := lineage.JinjaTag.ReplaceAllStringFunc(source, func(tag string) string { return strings.Repeat(" ", len(tag)) })
 		if match := pattern.FindStringIndex(blanked); match != nil {
 			return match[0]
 		}
