@@ -46,7 +46,7 @@ func (r *Reader) hasColumn(node *manifest.Node, column string) bool {
 func (r *Reader) TypeOf(o *Origin) string {
 	for i := len(o.Steps) - 1; i >= 0; i-- {
 		switch o.Steps[i].Kind {
-		case casts:
+		case Casts:
 			return o.Steps[i].Argument
 		case Rezones:
 			return ""
@@ -88,7 +88,7 @@ func (r *Reader) UnitAfter(steps []Step) (unit partition.Grain) {
 	for _, step := range steps {
 		var next partition.Grain
 		switch {
-		case step.Kind == casts && r.TimeType(step.Argument) == warehouse.Date:
+		case step.Kind == Casts && r.TimeType(step.Argument) == warehouse.Date:
 			next = partition.Day
 		case step.Kind == Truncates && slices.Contains(units, partition.Grain(step.Argument)):
 			next = partition.Grain(step.Argument)

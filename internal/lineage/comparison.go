@@ -51,6 +51,11 @@ var (
 		group order limit window union intersect except join left right inner full cross`)
 )
 
+// mirror returns the same comparison with its sides swapped.
+func (c Comparison) mirror() Comparison {
+	return Comparison{c.At, mirrored[c.Operator], c.Right, c.Left, c.Optional}
+}
+
 // Comparisons returns those that select rows.
 func (q *Query) Comparisons() (found []Comparison) {
 	for at, token := range q.Tokens {

@@ -16,7 +16,7 @@ type StepKind int
 
 // The kinds of step.
 const (
-	casts     StepKind = iota // to the type in argument
+	Casts     StepKind = iota // to the type in argument
 	Truncates                 // to the unit in argument
 	Shifts                    // by count of the unit in argument
 	Rezones                   // to or from the zone in argument
@@ -102,14 +102,14 @@ func (q *Query) Term(s Span, depth int) *Term {
 		if len(q.Split(last, "|", "||", "*", "/", "%")) > 1 {
 			return nil
 		}
-		return q.Term(Span{s.From, last.From - 1}, depth+1).Then(Step{Kind: casts, Argument: q.Words(last)})
+		return q.Term(Span{s.From, last.From - 1}, depth+1).Then(Step{Kind: Casts, Argument: q.Words(last)})
 	}
 	first, last := q.At(s.From), q.At(s.To-1)
 	switch {
 	case s.To == s.From+1 && (first.Kind == sqltext.String || first.Kind == sqltext.Number):
 		return &Term{At: s.From}
 	case last.Kind == sqltext.String && q.isTypeName(Span{s.From, s.To - 1}):
-		return &Term{At: s.To - 1, Steps: []Step{{Kind: casts, Argument: q.Words(Span{s.From, s.To - 1})}}}
+		return &Term{At: s.To - 1, Steps: []Step{{Kind: Casts, Argument: q.Words(Span{s.From, s.To - 1})}}}
 	case first.Is("(") && q.Closing(s.From) == s.To-1:
 		return q.Term(Span{s.From + 1, s.To - 1}, depth+1)
 	case first.Kind == sqltext.Word && q.At(s.From+1).Is("(") && q.Closing(s.From+1) == s.To-1:
@@ -153,7 +153,7 @@ func (q *Query) call(function string, inside Span, depth int) *Term {
 	args := q.Split(inside, ",")
 	arg := func(i int, steps ...Step) *Term { return q.Term(args[i], depth).Then(steps...) }
 	if kind, isCast := castFunctions[function]; isCast {
-		cast := Step{Kind: casts, Argument: kind}
+		cast := Step{Kind: Casts, Argument: kind}
 		switch {
 		case len(args) == 1, len(args) == 2 && (strings.Contains(function, "to_") || function == "strptime"):
 			return arg(0, cast)
@@ -167,7 +167,7 @@ func (q *Query) call(function string, inside Span, depth int) *Term {
 	switch function {
 	case "cast", "try_cast", "safe_cast":
 		if parts := q.Split(inside, "as"); len(parts) == 2 {
-			return q.Term(parts[0], depth).Then(Step{Kind: casts, Argument: q.Words(parts[1])})
+			return q.Term(parts[0], depth).Then(Step{Kind: Casts, Argument: q.Words(parts[1])})
 		}
 	case "date_trunc", "datetrunc", "datetime_trunc", "timestamp_trunc", "trunc":
 		if len(args) < 2 {

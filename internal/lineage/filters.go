@@ -24,6 +24,8 @@ type Windowed struct {
 	// Unread says that some condition follows the partition in a way that is not understood.
 	Unread bool
 
+	// shifted holds the filters whose column is moved in time, which count as Unread.
+	shifted []*Filter
 	second  *Query // nil if it cannot be read beside the first
 	windows [2]partition.Window
 }
@@ -39,19 +41,22 @@ func (r *Reader) Filters(node *manifest.Node, queries [2]*Query, windows [2]part
 		b := w.blockAround(c.At)
 		f := w.filterOf(c, b)
 		if f == nil {
-			f = w.filterOf(Comparison{c.At, mirrored[c.Operator], c.Right, c.Left, c.Optional}, b)
+			f = w.filterOf(c.mirror(), b)
+		}
+		if f != nil && !f.Column.Has(Shifts) && (f.Origin == nil || !f.Origin.Has(Shifts)) {
+			w.Filters = append(w.Filters, f)
+			continue
 		}
 		if f != nil {
-			w.Filters = append(w.Filters, f)
-		} else if w.varies(c.Left) || w.varies(c.Right) {
-			w.Unread = true
+			w.shifted = append(w.shifted, f)
 		}
+		w.Unread = w.Unread || w.varies(c.Left) || w.varies(c.Right)
 	}
 	return w
 }
 
 func (w *Windowed) varies(s Span) bool {
-	for i := s.From; i < s.To; i++ {
+	for i := s.From; i < s.To && w.second != nil; i++ {
 		if w.Tokens[i].Text != w.second.Tokens[i].Text {
 			return true
 		}
@@ -70,11 +75,11 @@ func (w *Windowed) filterOf(c Comparison, b *Block) *Filter {
 		return nil
 	}
 	f := &Filter{Comparison: c, Block: b, Column: w.Term(c.Left, 0), Bound: bound.Term}
-	if f.Column == nil || f.Column.Column == "" || f.Column.Has(Shifts) {
+	if f.Column == nil || f.Column.Column == "" {
 		return nil
 	}
 	f.Origin = w.Follow(f.Column, b)
-	if f.Origin != nil && (f.Origin.Column == "" || f.Origin.Has(Shifts)) {
+	if f.Origin != nil && f.Origin.Column == "" {
 		return nil
 	}
 	for i, q := range []*Query{w.Query, w.second} {

@@ -10,6 +10,10 @@ import (
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 )
 
+// edgeTrials are the first and the last hour of a week, a month and a year, the second a leap year.
+// A bound such as the start of the month lies furthest from the window in one of them.
+var edgeTrials = [2]time.Time{time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2028, 12, 31, 23, 0, 0, 0, time.UTC)}
+
 // TrialWindows returns the two partitions whose SELECTs are compared to find what follows the partition.
 func (r *Reader) TrialWindows() [2]partition.Window { return r.windowsAt(trials) }
 
@@ -22,19 +26,27 @@ func (r *Reader) windowsAt(times [2]time.Time) (windows [2]partition.Window) {
 
 // evaluate returns the time of a literal after some steps, or zero.
 func (r *Reader) evaluate(literal sqltext.Token, steps []Step, window partition.Window) time.Time {
-	at := r.literalTime(Unquoted(literal), window)
+	// Adding to a number that spells a date does not count days.
+	if literal.Kind == sqltext.Number && slices.ContainsFunc(steps, func(s Step) bool { return s.Kind == Shifts }) {
+		return time.Time{}
+	}
+	return r.apply(r.literalTime(Unquoted(literal), window), steps)
+}
+
+// apply returns a time after some steps, or zero.
+func (r *Reader) apply(at time.Time, steps []Step) time.Time {
 	for _, step := range steps {
 		grain, _ := partition.ParseGrain(step.Argument)
 		calendar := r.model.Calendar
 		switch {
 		case at.IsZero():
-		case step.Kind == casts && r.TimeType(step.Argument) == warehouse.Date:
+		case step.Kind == Casts && r.TimeType(step.Argument) == warehouse.Date:
 			calendar.Grain = partition.Day
 			at = calendar.Floor(at)
 		case step.Kind == Truncates && grain != "":
 			calendar.Grain = grain
 			at = calendar.Floor(at)
-		case step.Kind == Truncates, step.Kind == Shifts && literal.Kind == sqltext.Number:
+		case step.Kind == Truncates:
 			return time.Time{}
 		case step.Kind == Shifts:
 			at = shifted(at, step)
@@ -46,9 +58,9 @@ func (r *Reader) evaluate(literal sqltext.Token, steps []Step, window partition.
 func shifted(at time.Time, by Step) time.Time {
 	switch by.Argument {
 	case "year":
-		return at.AddDate(by.count, 0, 0)
+		return addMonths(at, 12*by.count)
 	case "month":
-		return at.AddDate(0, by.count, 0)
+		return addMonths(at, by.count)
 	case "week":
 		return at.AddDate(0, 0, 7*by.count)
 	case "day":
@@ -59,8 +71,21 @@ func shifted(at time.Time, by Step) time.Time {
 		return at.Add(time.Duration(by.count) * time.Minute)
 	case "second":
 		return at.Add(time.Duration(by.count) * time.Second)
+	case "millisecond":
+		return at.Add(time.Duration(by.count) * time.Millisecond)
+	case "microsecond":
+		return at.Add(time.Duration(by.count) * time.Microsecond)
 	}
 	return time.Time{}
+}
+
+// addMonths stops at the end of a shorter month, as SQL does.
+func addMonths(at time.Time, count int) time.Time {
+	moved := at.AddDate(0, count, 0)
+	if moved.Day() != at.Day() {
+		return moved.AddDate(0, 0, -moved.Day())
+	}
+	return moved
 }
 
 func (r *Reader) literalTime(text string, window partition.Window) time.Time {

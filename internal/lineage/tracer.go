@@ -13,6 +13,8 @@ type Block struct {
 	Items                []Span
 	From, Where, GroupBy Span
 	tables               []table
+	// whole runs from the word SELECT to the end of its last clause.
+	whole Span
 }
 
 // table is an entry of a FROM clause. It has a body or a node, or neither if nothing is known of it.
@@ -22,6 +24,12 @@ type table struct {
 	node  *manifest.Node
 	// opaque is set for a union, a function or a list of new names.
 	opaque bool
+	// entry includes its alias and its join condition.
+	entry Span
+	// open is the parenthesis of its subquery or CTE, or 0.
+	open int
+	// renames is set where a list gives its columns new names.
+	renames bool
 }
 
 // Origin is a term that was followed to a literal, or to a column of a table.
@@ -85,14 +93,29 @@ func (l *Tracer) BlockIn(open int) *Block {
 	return l.blockAt(found)
 }
 
+// branches returns the SELECTs in a parenthesis, or in the whole query for -1: one, or those of a union.
+func (l *Tracer) branches(open int) (found []*Block) {
+	for i, end := open+1, l.Closing(open); i < end; i++ {
+		switch {
+		case l.Within[i] != open:
+		case l.At(i).Is("select"):
+			found = append(found, l.blockAt(i))
+		case !l.At(i).Is("(") || !l.StartsQuery(i):
+		case i == open+1, found == nil && l.At(i-1).Is(")"), l.IsAny(i-1, "union", "intersect", "except"), l.At(i - 2).Is("union"):
+			found = append(found, l.branches(i)...)
+		}
+	}
+	return found
+}
+
 func (l *Tracer) blockAt(at int) *Block {
 	if b := l.Blocks[at]; b != nil {
 		return b
 	}
-	b := &Block{}
-	l.Blocks[at] = b
 	level := l.Within[at]
 	end := l.Closing(level)
+	b := &Block{whole: Span{at, end}}
+	l.Blocks[at] = b
 	list := Span{at + 1, end}
 	current := &list
 	for i := at + 1; i < end; i++ {
@@ -102,6 +125,7 @@ func (l *Tracer) blockAt(at int) *Block {
 		}
 		current.To = i
 		if l.IsAny(i, "union", "intersect", "select") {
+			b.whole.To = i
 			break
 		}
 		switch l.Name(i) {
@@ -122,7 +146,9 @@ func (l *Tracer) blockAt(at int) *Block {
 	}
 	b.Items = l.Split(list, ",")
 	for _, entry := range l.Split(b.From, ",", "join") {
-		b.tables = append(b.tables, l.table(entry))
+		t := l.table(entry)
+		t.entry = entry
+		b.tables = append(b.tables, t)
 	}
 	return b
 }
@@ -135,7 +161,7 @@ func (l *Tracer) table(entry Span) table {
 		return table{opaque: true}
 	case l.At(entry.From).Is("("):
 		end = l.Closing(entry.From) + 1
-		t.body = l.BlockIn(entry.From)
+		t.open, t.body = entry.From, l.BlockIn(entry.From)
 		t.opaque = t.body == nil
 	case end == entry.From || l.At(end).Is("("):
 		return table{opaque: true}
@@ -147,7 +173,8 @@ func (l *Tracer) table(entry Span) table {
 	}
 	if end < entry.To && l.At(end).IsName() && !l.IsAny(end, AfterTable...) {
 		t.alias = l.Name(end)
-		t.opaque = t.opaque || l.At(end+1).Is("(")
+		t.renames = t.renames || l.At(end+1).Is("(")
+		t.opaque = t.opaque || t.renames
 	}
 	return t
 }
@@ -160,8 +187,9 @@ func (l *Tracer) namedTable(name Span) table {
 	t := table{alias: parts[len(parts)-1]}
 	for i := name.From - 1; i >= 0 && len(parts) == 1; i-- {
 		if l.At(i).Is("(") && l.IsAny(i-1, "as", "materialized") && l.Name(l.CTEName(i)) == t.alias && l.Closing(i) < name.From {
-			t.body = l.BlockIn(i)
-			t.opaque = t.body == nil || !l.At(l.CTEName(i)+1).Is("as")
+			t.open, t.body = i, l.BlockIn(i)
+			t.renames = !l.At(l.CTEName(i) + 1).Is("as")
+			t.opaque = t.body == nil || t.renames
 			return t
 		}
 	}

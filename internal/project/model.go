@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/dbtpart/dbtpart/internal/lineage"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -39,6 +40,10 @@ type Model struct {
 	aside struct {
 		once  sync.Once
 		model *Model
+	}
+	inputs struct {
+		once sync.Once
+		list []*lineage.Input
 	}
 	original *Model // of a model that was set aside
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/adapter"
+	"github.com/dbtpart/dbtpart/internal/lineage"
 	"github.com/dbtpart/dbtpart/internal/parallel"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/tree"
@@ -45,6 +46,7 @@ type Project struct {
 	customWrite *manifest.Macro // a macro of the project's that changes how dbt writes
 	columns     sync.Map        // a table's name to its columns, as its model's SQL gives them
 	testing     testSettings
+	graph       *lineage.Graph
 }
 
 // Open reads a project, and refuses a manifest that is stale.
@@ -78,6 +80,7 @@ func Open(options Options) (*Project, error) {
 func (p *Project) index() {
 	source := p.Project
 	p.Writer = adapter.For(source.Adapter).Writer
+	p.graph = lineage.NewGraph(p.Rewriter, p.Partitioned, p.storedColumns)
 	p.folders = map[*manifest.Node]string{}
 	var names tree.Names
 	for _, model := range p.Partitioned {
