@@ -48,7 +48,7 @@ select count(*) as row_count, count(case when sold_on >= to_timestamp_tz('2022-1
 -- next call
 insert into analytics.shop.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'enriched_transactions', 'created', 'day', cast('2022-12-16 00:00:00' as timestamp_ntz), cast('2022-12-17 00:00:00' as timestamp_ntz), null, null, cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), null, 'RUN', null, false),
-(1, 'enriched_transactions', 'done', 'day', cast('2022-12-16 00:00:00' as timestamp_ntz), cast('2022-12-17 00:00:00' as timestamp_ntz), 5, '393cc595ca73f843', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), null, 'RUN', null, false)
+(1, 'enriched_transactions', 'done', 'day', cast('2022-12-16 00:00:00' as timestamp_ntz), cast('2022-12-17 00:00:00' as timestamp_ntz), 5, '393cc595ca73f843', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), null, 'RUN', '{}', false)
 -- next call
 select
   count(*) as failures,
@@ -249,7 +249,7 @@ having count(*) > 1
 
 -- next call
 insert into analytics.shop.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
-(1, 'enriched_transactions', 'done', 'day', cast('2022-12-17 00:00:00' as timestamp_ntz), cast('2022-12-18 00:00:00' as timestamp_ntz), 5, 'd874ecf2a4ca7f66', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), 'pass', 'RUN', null, false)
+(1, 'enriched_transactions', 'done', 'day', cast('2022-12-17 00:00:00' as timestamp_ntz), cast('2022-12-18 00:00:00' as timestamp_ntz), 5, 'd874ecf2a4ca7f66', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), 'pass', 'RUN', '{}', false)
 -- next call
 commit
 -- next call

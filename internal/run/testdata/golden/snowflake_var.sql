@@ -41,7 +41,7 @@ select count(*) as row_count, count(case when 1 = 1 then 1 end) as inside_count,
 -- next call
 insert into analytics.ads.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'fct_impressions', 'created', 'hour', cast('2022-12-16 10:00:00' as timestamp_ntz), cast('2022-12-16 11:00:00' as timestamp_ntz), null, null, cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), null, 'RUN', null, false),
-(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 10:00:00' as timestamp_ntz), cast('2022-12-16 11:00:00' as timestamp_ntz), 5, 'fb52c7204b064132', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), null, 'RUN', null, false)
+(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 10:00:00' as timestamp_ntz), cast('2022-12-16 11:00:00' as timestamp_ntz), 5, 'fb52c7204b064132', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), null, 'RUN', '{}', false)
 -- next call
 select
   count(*) as failures,
@@ -185,7 +185,7 @@ having count(*) > 1
 
 -- next call
 insert into analytics.ads.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
-(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 11:00:00' as timestamp_ntz), cast('2022-12-16 12:00:00' as timestamp_ntz), 5, 'be7e7c530bfedbfb', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), 'pass', 'RUN', null, false)
+(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 11:00:00' as timestamp_ntz), cast('2022-12-16 12:00:00' as timestamp_ntz), 5, 'be7e7c530bfedbfb', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), 'pass', 'RUN', '{}', false)
 -- next call
 commit
 -- next call
