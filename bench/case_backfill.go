@@ -103,5 +103,12 @@ func measureLargePartitions(b *bench) ([]row, error) {
 	if err := b.race(3, ours, dbt); err != nil {
 		return nil, err
 	}
-	return []row{{"`run`, 24 microbatch partitions of 500,000 rows", ours.time(), "`dbt run`, also 4 threads", dbt.time(), atMost(1)}}, nil
+	audit := &side{name: "audit", prepare: always(p.dbtpart("audit", "--select", "by_batch").with(hours(0, count)...)), verify: succeeds}
+	if err := b.race(3, audit); err != nil {
+		return nil, err
+	}
+	return []row{
+		{"`run`, 24 microbatch partitions of 500,000 rows", ours.time(), "`dbt run`, also 4 threads", dbt.time(), atMost(1)},
+		{"`audit` of them", audit.time(), "that `run`", ours.time(), atMost(1)},
+	}, nil
 }

@@ -23,6 +23,9 @@ func measureStatus(b *bench) ([]row, error) {
 	if err := fillLedger(p); err != nil {
 		return nil, err
 	}
+	if err := fillTables(b, "<>"); err != nil {
+		return nil, err
+	}
 	// The hourly runs would also have kept the ledger's summary, which this one makes in one go.
 	_, summarizing, err := b.timed(run)
 	if err != nil {
@@ -41,7 +44,8 @@ func measureStatus(b *bench) ([]row, error) {
 	if err := b.race(3, status, missing, dbt); err != nil {
 		return nil, err
 	}
-	adopted := &side{name: "status without a ledger", prepare: status.prepare, verify: prints(fmt.Sprintf("%d done\n", threeYears), hourlyModels)}
+	// The newest batch of each microbatch is open.
+	adopted := &side{name: "status without a ledger", prepare: status.prepare, verify: prints(fmt.Sprintf("%d done\n", threeYears), hourlyModels-hourlyModels/len(hourlyShapes))}
 	if err = forgetLedger(b); err == nil {
 		err = b.race(3, adopted)
 	}

@@ -24,26 +24,28 @@ func (b *bench) events(hours, rowsEach int) (*dbtProject, error) {
 
 // filling returns a side that starts from an empty table, and must leave there the source's first hours.
 func (p *dbtProject) filling(name, model string, hours int, c command) *side {
-	b, expected := p.bench, ""
-	const digest = "select count(*), sum(event_id), sum(amount), sum(length(channel)), max(happened_at), max(_partition_hourly) from "
 	return &side{
-		name: name,
+		name: name, verify: p.holdsSource(model, hours),
 		prepare: func(int) (command, error) {
-			return c, b.exec("set client_min_messages = warning",
+			return c, p.bench.exec("set client_min_messages = warning",
 				"drop schema analytics cascade; create schema analytics; create table analytics."+model+" (like raw.event)")
 		},
-		verify: func(string) (err error) {
-			if expected == "" {
-				if expected, err = b.query(digest + "raw.event where happened_at < '" + hour(hours) + "'"); err != nil {
-					return err
-				}
-			}
-			found, err := b.query(digest + "analytics." + model)
-			if err == nil && found != expected {
-				err = fmt.Errorf("its rows sum up to %s, and the source's to %s", found, expected)
-			}
+	}
+}
+
+// holdsSource verifies that a model's table has the rows of the source's first hours.
+func (p *dbtProject) holdsSource(model string, hours int) func(string) error {
+	const digest = "select count(*), sum(event_id), sum(amount), sum(length(channel)), max(happened_at), max(_partition_hourly) from "
+	return func(string) error {
+		expected, err := p.bench.query(digest + "raw.event where happened_at < '" + hour(hours) + "'")
+		if err != nil {
 			return err
-		},
+		}
+		found, err := p.bench.query(digest + "analytics." + model)
+		if err == nil && found != expected {
+			err = fmt.Errorf("its rows sum up to %s, and the source's to %s", found, expected)
+		}
+		return err
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/project"
-	"github.com/dbtpart/dbtpart/manifest"
 )
 
 // fillLedger replaces the rows of a first run by those that a run at five past each
@@ -56,7 +55,7 @@ func forEachIndex(statement string) string {
 // writeHashes lists the hash of each shape's SQL in each hour, so that no partition counts as changed.
 func writeHashes(p *dbtProject, file string) error {
 	dbtProject, err := project.Open(project.Options{
-		Options: manifest.Options{ProjectDir: p.dir, ProfilesDir: p.dir}, Select: hourlyNames()[:len(hourlyShapes)], Now: firstHour,
+		ProjectDir: p.dir, ProfilesDir: p.dir, Select: hourlyNames()[:len(hourlyShapes)], Now: firstHour,
 	})
 	if err != nil {
 		return err
@@ -76,10 +75,23 @@ func writeHashes(p *dbtProject, file string) error {
 
 // forgetLedger leaves the tables as plain dbt would have: with a row in each hour, and no ledger.
 func forgetLedger(b *bench) error {
-	return b.exec("drop table analytics.dbtpart_ledger, analytics.dbtpart_ledger_summary", fmt.Sprintf(`do $$ declare t record; begin
+	if err := b.exec("drop table analytics.dbtpart_ledger, analytics.dbtpart_ledger_summary"); err != nil {
+		return err
+	}
+	return fillTables(b, "=")
+}
+
+// fillTables adds a row to each table for each hour that is a gap, with "=", or that is none, with "<>".
+func fillTables(b *bench, operator string) error {
+	var missed []string
+	for _, gap := range gaps {
+		missed = append(missed, "timestamp ''"+hour(gap)+"''")
+	}
+	return b.exec(fmt.Sprintf(`do $$ declare t record; begin
 		for t in select table_name, string_agg(column_name, ', ') as names, string_agg('g.hour', ', ') as hours from information_schema.columns
 			where table_schema = 'analytics' and column_name in ('_partition_hourly', 'impression_at') group by 1 loop
-			execute format('insert into analytics.%%I (%%s) select %%s from generate_series(timestamp %%L, %%L, interval ''1 hour'') as g(hour)',
+			execute format('insert into analytics.%%I (%%s) select %%s from generate_series(timestamp %%L, %%L, interval ''1 hour'') as g(hour)'
+				' where (g.hour in (%s)) %s true',
 				t.table_name, t.names, t.hours, '%s', '%s');
-		end loop; end $$`, hour(0), hour(threeYears-1)), "vacuum analyze")
+		end loop; end $$`, strings.Join(missed, ", "), operator, hour(0), hour(threeYears-1)), "vacuum analyze")
 }

@@ -29,6 +29,7 @@ var cases = []benchCase{
 	{"read", "ls, show, check and diff, beside jq", measureReading},
 	{"backfill", "720 small partitions, beside psql and dbt", measureBackfill},
 	{"large", "24 partitions of 500,000 rows, beside dbt", measureLargePartitions},
+	{"late", "late rows in 90 days of hours, beside dbt; the check; audit", measureLateRows},
 	{"tests", "a scoped suite, beside the whole one", measureScopedTests},
 	{"status", "three years of ledger, beside dbt ls", measureStatus},
 }

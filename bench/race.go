@@ -26,6 +26,9 @@ func always(c command) func(int) (command, error) {
 	return func(int) (command, error) { return c, nil }
 }
 
+// succeeds is for a command whose exit code says that it did the work.
+func succeeds(string) error { return nil }
+
 // prints verifies that the output holds a text so many times.
 func prints(text string, times int) func(string) error {
 	return func(output string) error {

@@ -59,7 +59,7 @@ func measureAll(t *testing.T, name string) string {
 	entry, link := adapter.For(name), &recorder{}
 	spec := entry.Writer.Spec
 	dir := fixtures.Copy(t, "ads", "snowflake", fixtures.Compiled)
-	opened, err := project.Open(project.Options{Options: manifest.Options{ProjectDir: dir, ProfilesDir: dir, Target: "snowflake"}})
+	opened, err := project.Open(project.Options{ProjectDir: dir, ProfilesDir: dir, Target: "snowflake"})
 	if err != nil {
 		t.Fatal(err)
 	}

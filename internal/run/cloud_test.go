@@ -16,7 +16,6 @@ import (
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/testproject"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
-	"github.com/dbtpart/dbtpart/manifest"
 )
 
 var update = flag.Bool("update", false, "rewrite the SQL in testdata/golden")
@@ -120,7 +119,7 @@ func newCloudProject(t *testing.T, fixture, adapter, model string) cloudProject 
 // run returns what was sent, but for clocks and ids.
 func (p cloudProject) run(options Options) (*outcome, string) {
 	project := must(project.Open(project.Options{
-		Options: manifest.Options{ProjectDir: p.dir, ProfilesDir: p.dir, Target: p.adapter}, Select: []string{p.model}, Now: longAfter,
+		ProjectDir: p.dir, ProfilesDir: p.dir, Target: p.adapter, Select: []string{p.model}, Now: longAfter,
 	}))
 	o := &outcome{t: p.t}
 	options.Report = func(event Event) { o.events = append(o.events, event) }

@@ -78,7 +78,7 @@ func (e *execution) recordPlan(ctx context.Context) error {
 // planEntries are the ledger's rows that make windows of a model's table, or of the one aside, owed until they are written.
 func (e *execution) planEntries(m *modelRun, target *project.Model, windows []partition.Window) (entries []ledger.Entry) {
 	c := e.call
-	call := ledger.Call{Replay: ledger.Replay{Tests: c.options.Tests, Vars: c.vars}, Now: c.options.Range.Now.UTC(), Refresh: m.refresh.active && m.firstRun}
+	call := ledger.Call{Tests: c.options.Tests, Vars: c.vars, Now: c.options.Range.Now.UTC(), Refresh: m.refresh.active && m.firstRun}
 	if target != m.Model {
 		call.From, call.Until, call.Began = m.refresh.span.Start.UTC(), m.refresh.span.End.UTC(), m.refresh.began(c, m.history)
 	}

@@ -56,7 +56,7 @@ func Mark(ctx context.Context, p *project.Project, options Options, rebuild bool
 			span := partition.Merge(windows, 0)[0]
 			if rebuild {
 				entry := c.entry(model, ledger.Planned, span)
-				entry.Detail = ledger.Call{Replay: ledger.Replay{Vars: c.vars}, Now: c.options.Range.Now.UTC()}.Detail()
+				entry.Detail = ledger.Call{Vars: c.vars, Now: c.options.Range.Now.UTC()}.Detail()
 				batch[model.Node] = []ledger.Entry{entry}
 			} else if batch[model.Node], err = acceptedEntries(ctx, c, model, span); err != nil {
 				return nil, err

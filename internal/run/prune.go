@@ -49,7 +49,7 @@ func planPruning(ctx context.Context, c *call, model *project.Model) (pruning, e
 	own := model.Partitioned
 	// No --as-of brings forward what the warehouse's clock has not reached.
 	end := partition.Earliest(own.KeptFrom, own.Back(c.began, own.Keep))
-	planned := pruning{Amendment: Amendment{Model: model.Label, Calendar: own.Calendar, Span: partition.Window{Start: end, End: end}}, model: model}
+	planned := pruning{Model: model.Label, Calendar: own.Calendar, Span: partition.Window{Start: end, End: end}, model: model}
 	table, err := c.state.Table(ctx, model.Node)
 	if table == nil {
 		return planned, err

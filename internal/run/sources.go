@@ -10,6 +10,7 @@ import (
 	"github.com/dbtpart/dbtpart/internal/guard"
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/internal/watch"
 )
@@ -88,7 +89,7 @@ func (b *build) readInputs(ctx context.Context) error {
 		if !ok {
 			continue
 		}
-		found := guard.Input{Node: input.Node, Name: watch.Name(input.Node), Read: input.Read(b.step.Window)}
+		found := guard.Input{Node: input.Node, Name: project.InputName(input.Node), Read: input.Read(b.step.Window)}
 		found.First = firstOf(now, found.Read)
 		if before, recorded := then.Inputs[input.Node.ID]; recorded && before.Of == now.Of {
 			found.FirstThen = firstOf(before, found.Read)

@@ -40,7 +40,7 @@ func (r *Reader) checkInputs(ctx context.Context, models []*project.Model, repor
 			return err
 		}
 		for _, input := range untimed {
-			check.report.note(watch.Name(input.Node) + " is not watched for late rows, since its " + input.Column + " is not a date or a timestamp")
+			check.report.note(project.InputName(input.Node) + " is not watched for late rows, since its " + input.Column + " is not a date or a timestamp")
 		}
 		for _, input := range inputs {
 			input.Want(depth, check.spans)

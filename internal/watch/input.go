@@ -27,6 +27,9 @@ func (in *Input) Read(window partition.Window) partition.Window {
 	if in.Unbounded {
 		read.Start = partition.AllTime.Start
 	}
+	if in.OpenEnded {
+		read.End = partition.AllTime.End
+	}
 	return read
 }
 
@@ -80,7 +83,7 @@ func (in *Input) Compare(ctx context.Context, depth Depth, window partition.Wind
 		}
 	}
 	hashed := now.Scheme != "" && now.Scheme == then.Scheme
-	switch name := Name(in.Node); {
+	switch name := project.InputName(in.Node); {
 	case now.Rows > then.Rows:
 		return Changed, name + " gained " + rows(now.Rows-then.Rows), nil
 	case now.Rows < then.Rows:

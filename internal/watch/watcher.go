@@ -97,7 +97,7 @@ func (w *Watcher) inputOf(model *project.Model, timed project.TimedInput, table 
 	if table.IsView { // an edit to it is no change of its input
 		logic = model.UpstreamLogic()
 	}
-	input.of = digest(strings.ToLower(column.Name), column.Type, timed.Margin, timed.Unbounded, input.unit.Grain, input.unit.Location(), logic)
+	input.of = digest(strings.ToLower(column.Name), column.Type, timed.Margin, timed.Unbounded, timed.OpenEnded, input.unit.Grain, input.unit.Location(), logic)
 	input.series[Counts] = w.seriesOf(timed.Node, column, content{})
 	input.series[Contents] = w.seriesOf(timed.Node, column, contentOf(spec, timed.Node, table, stamps))
 	return input
@@ -132,7 +132,7 @@ func (w *Watcher) seriesOf(node *manifest.Node, column *warehouse.TimeColumn, se
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.series[key] == nil {
-		w.series[key] = &series{watcher: w, name: Name(node), table: table, column: column, content: seen}
+		w.series[key] = &series{watcher: w, name: project.InputName(node), table: table, column: column, content: seen}
 	}
 	return w.series[key]
 }
@@ -150,14 +150,6 @@ func (w *Watcher) Forget(node *manifest.Node, span partition.Window) {
 	for _, s := range affected {
 		s.forget(span)
 	}
-}
-
-// Name is an input as its users write it: raw.clicks for a source.
-func Name(node *manifest.Node) string {
-	if source := node.Field("source_name").Str; source != "" {
-		return source + "." + node.Name
-	}
-	return node.Label
 }
 
 func hashOf(values ...any) uint64 {
