@@ -46,8 +46,8 @@ func measureLateRows(b *bench) ([]row, error) {
 	addLateRows := func(c command) func(int) (command, error) {
 		return func(int) (command, error) {
 			added++
-			return c, b.exec(fmt.Sprintf(`insert into raw.event select -(%d * %d + n), hour + interval '30 minutes', hour, 'web', 1
-				from generate_series(%d, %[2]d - 1, %d) as n, lateral (select timestamp '%s' + n * interval '1 hour') as hours (hour)`,
+			return c, b.exec(fmt.Sprintf(`insert into raw.event select -(%[1]d * %[2]d + n), hour + interval '30 minutes', hour, 'web', 1
+				from generate_series(%[3]d, %[2]d - 1, %[4]d) as n, lateral (select timestamp '%[5]s' + n * interval '1 hour') as hours (hour)`,
 				added, lateHours, lateEvery/2, lateEvery, hour(0)))
 		}
 	}

@@ -78,7 +78,7 @@ func runFlags() []cli.Flag {
 	return rangeFlags(writeFlags(
 		&cli.BoolFlag{Name: "full-refresh", Aliases: []string{"f"}, Category: executionCategory, HideDefault: true, Usage: "rebuild each table from its begin, beside the old one"},
 		&cli.BoolFlag{Name: "missing", Category: timeCategory, HideDefault: true, Usage: "take the partitions that are missing, failed or left open"},
-		&cli.BoolFlag{Name: "stale", Category: timeCategory, HideDefault: true, Usage: "take those that are older than their inputs"},
+		&cli.BoolFlag{Name: "stale", Category: timeCategory, HideDefault: true, Usage: "take those whose inputs have changed since they were built"},
 		&cli.BoolFlag{Name: "changed", Category: timeCategory, HideDefault: true, Usage: "take those that earlier logic built"},
 	)...)
 }
@@ -87,7 +87,8 @@ func runCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "run",
 		Usage: "Build partitions in the warehouse",
-		Description: `With no range, it takes the latest partitions, and what earlier runs missed or left open.
+		Description: `With no range, it takes the latest partitions, what earlier runs missed or left open,
+and recent partitions whose inputs have gained or lost rows.
 
 Examples:
 

@@ -17,7 +17,7 @@ func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "status",
 		Usage: "Show which partitions are done, empty, open, failed, missing or stale",
-		Description: `It reads the ledger and, where that is silent, the tables. It writes nothing to the warehouse.
+		Description: `It reads the ledger, and holds it against the tables and their inputs. It writes nothing to the warehouse.
 
 Examples:
 

@@ -80,7 +80,7 @@ func (c *call) explain(model *project.Model, report *state.Report, findings stat
 	options, calendar := c.options, report.Calendar
 	note := func(format string, args ...any) { c.journal.note(model.Label + ": " + fmt.Sprintf(format, args...)) }
 	if !options.byState() && len(findings) > 0 {
-		note("catching up on %d earlier partitions, from %s", calendar.Count(findings.Windows()...), calendar.Name(findings[0].Start))
+		note("catching up on %s, from %s", partitions(calendar.Count(findings.Windows()...), "earlier "), calendar.Name(findings[0].Start))
 	}
 	for _, finding := range findings[:min(len(findings), maxReasons)] {
 		if !options.DryRun {
@@ -88,16 +88,23 @@ func (c *call) explain(model *project.Model, report *state.Report, findings stat
 		}
 	}
 	if aged := report.Count(func(s state.Status) bool { return s.Marks.Aged }); aged > 0 && !options.byState() {
-		note("its %d oldest partitions are gone from the table, and are left so; meta.dbtpart.keep says that this is meant, and --missing builds them again", aged)
+		note("the table has lost %s at its old end, as by retention; declare meta.dbtpart.keep if that is meant, or run --missing", partitions(aged, ""))
 	}
 	if !options.Stale && !options.Changed {
 		return
 	}
 	adopted := partition.Without(state.Where(report.Spans, func(s state.Status) bool { return s.Unrecorded }), findings.Windows())
 	if len(adopted) > 0 {
-		note("%d partitions cannot be judged, since plain dbt built them; `dbtpart audit` can", calendar.Count(adopted...))
+		note("%s that plain dbt built cannot be judged by the ledger; `dbtpart audit` can", partitions(calendar.Count(adopted...), ""))
 	}
 	if report.Unjudged > 0 {
-		note("%d partitions cannot be judged, since the ledger has no fingerprint of their inputs; `dbtpart audit` can", report.Unjudged)
+		note("%s cannot be judged, since the ledger lacks a fingerprint of an input; `dbtpart audit` can", partitions(report.Unjudged, ""))
 	}
+}
+
+func partitions(count int, kind string) string {
+	if count == 1 {
+		return "1 " + kind + "partition"
+	}
+	return fmt.Sprintf("%d %spartitions", count, kind)
 }

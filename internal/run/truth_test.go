@@ -46,7 +46,7 @@ func TestRowsThatMovedOrAgedAreNotLost(t *testing.T) {
 		p := newProject(t, db, lastSeen("moved"), hourly("aged", hourOfRows))
 		p.run(hours(0, 5))
 		db.MustExec("delete from mart.aged where id < 8")
-		expect(t, "ran", p.run(scheduledAt(6)).says("aged: its 2 oldest partitions are gone").ran(), "aged/2024-01-01T05", "moved/2024-01-01T05")
+		expect(t, "ran", p.run(scheduledAt(6)).says("aged: the table has lost 2 partitions at its old end").ran(), "aged/2024-01-01T05", "moved/2024-01-01T05")
 		expect(t, "--missing", p.run(missingAt(6)).ran(), "aged/2024-01-01T00", "aged/2024-01-01T01")
 	})
 }
@@ -109,9 +109,9 @@ func TestPartitionsThatPlainDbtBuiltAreJudgedWhereTheyCanBe(t *testing.T) {
 		p.asDbtBuilt(hours(0, 4))
 		p.addLate(900, 1)
 		p.run(hours(1, 3), "m")
-		expect(t, "--stale", p.run(staleAt(4)).says("counts: 3 partitions cannot be judged", "dbtpart audit").ran(), "counts/2024-01-01T01")
+		expect(t, "--stale", p.run(staleAt(4)).says("counts: 3 partitions that plain dbt built cannot be judged", "dbtpart audit").ran(), "counts/2024-01-01T01")
 		changed := func(o *Options) { o.Changed = true }
-		expect(t, "--changed", p.run(scheduledAt(4).but(changed), "m").says("m: 2 partitions cannot be judged").ran())
+		expect(t, "--changed", p.run(scheduledAt(4).but(changed), "m").says("m: 2 partitions that plain dbt built cannot be judged").ran())
 		expect(t, "with a range", p.run(hours(0, 3).but(changed), "m").ran(), "m/2024-01-01T00")
 	})
 }

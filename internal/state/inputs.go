@@ -32,6 +32,9 @@ func (r *Reader) checkInputs(ctx context.Context, models []*project.Model, repor
 	size := rowsPerBatch
 	for i, model := range models {
 		check := inputCheck{model: model, report: reports[i], spans: reports[i].checked.Within(Where(reports[i].Spans, isClosed)), upstream: model.Upstream()}
+		if r.pool.Spec.Types.RowHash != nil { // an input that the ledger has as rewritten may have the same rows
+			check.spans = partition.Merge(append(check.spans, Where(check.report.Spans, func(s Status) bool { return s.Stale && isClosed(s) })...), 0)
+		}
 		if len(check.spans) == 0 {
 			continue
 		}
@@ -44,6 +47,12 @@ func (r *Reader) checkInputs(ctx context.Context, models []*project.Model, repor
 		}
 		for _, input := range inputs {
 			input.Want(depth, check.spans)
+		}
+		// A scheduled run does not rebuild the tables that may stand between the two.
+		if depth == watch.Counts {
+			check.upstream = slices.DeleteFunc(check.upstream, func(parent project.Upstream) bool {
+				return !slices.ContainsFunc(inputs, func(input *watch.Input) bool { return input.Node == parent.Node })
+			})
 		}
 		if len(inputs)+len(check.upstream) == 0 && model.Order != partition.Cumulative {
 			continue
