@@ -16,7 +16,7 @@ type Facts struct {
 	Same bool `json:"same,omitempty"`
 	// Adopted is set where the window had rows that the ledger did not know of.
 	Adopted bool `json:"adopted,omitempty"`
-	// Away is set where none of the rows lay in the window.
+	// Away is set where the window may rightly have none of the rows.
 	Away bool `json:"away,omitempty"`
 	// Kept is set where the rows were left as they stood, and so bear an earlier run's stamp.
 	Kept bool `json:"kept,omitempty"`

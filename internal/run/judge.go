@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/conn"
@@ -14,6 +15,7 @@ import (
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
+	"github.com/dbtpart/dbtpart/manifest"
 	"github.com/dbtpart/dbtpart/render"
 	"github.com/dbtpart/dbtpart/rewrite"
 )
@@ -108,6 +110,7 @@ func (b *build) learnFacts(meter *measure.Meter) {
 	if times := write.Staged.Times; !times.First.IsZero() {
 		b.facts.Away = write.Staged.Outside == write.Staged.Rows || times.Last.Before(write.Window.Start) || !times.First.Before(write.Window.End)
 	}
+	b.facts.Away = b.facts.Away || write.Match.KeepsRows || write.Match.KeepsColumns || slices.ContainsFunc(b.sql.Write.PostHooks, b.deletesOwnRows)
 	if write.Column.IsTime() && !m.firstRun {
 		b.hadRows = write.Window.Within(meter.Present())
 	}
@@ -115,6 +118,12 @@ func (b *build) learnFacts(meter *measure.Meter) {
 	if !write.LoadsHistory() && !dropsStrays {
 		b.spills = meter.Spills(m.spans)
 	}
+}
+
+// deletesOwnRows reports whether a hook may rightly leave the partition without the rows that were written.
+func (b *build) deletesOwnRows(hook manifest.Hook) bool {
+	sql := strings.ToLower(hook.SQL)
+	return strings.Contains(sql, "delete") && strings.Contains(sql, strings.ToLower(b.model.relation.Name()))
 }
 
 // deletions are the statements that the verdict puts before the write.

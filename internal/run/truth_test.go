@@ -43,10 +43,11 @@ func TestAnEmptiedTableWithoutAColumnIsNoticed(t *testing.T) {
 
 func TestRowsThatMovedOrAgedAreNotLost(t *testing.T) {
 	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
-		p := newProject(t, db, lastSeen("moved"), hourly("aged", hourOfRows))
+		p := newProject(t, db, lastSeen("moved"), hourly("aged", hourOfRows),
+			hourly("hooked", hourOfRows, hook("post-hook", "delete from {{ this }} where id between 8 and 11")))
 		p.run(hours(0, 5))
 		db.MustExec("delete from mart.aged where id < 8")
-		expect(t, "ran", p.run(scheduledAt(6)).says("aged: the table has lost 2 partitions at its old end").ran(), "aged/2024-01-01T05", "moved/2024-01-01T05")
+		expect(t, "ran", p.run(scheduledAt(6)).says("aged: the table has lost 2 partitions at its old end").ran(), "aged/2024-01-01T05", "hooked/2024-01-01T05", "moved/2024-01-01T05")
 		expect(t, "--missing", p.run(missingAt(6)).ran(), "aged/2024-01-01T00", "aged/2024-01-01T01")
 	})
 }

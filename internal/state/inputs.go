@@ -22,8 +22,8 @@ type inputCheck struct {
 	upstream []project.Upstream
 }
 
-func isClosed(s Status) bool {
-	return (s.State == ledger.Done || s.State == ledger.Empty) && !s.Unrecorded
+func isWritten(s Status) bool {
+	return s.State != ledger.Missing && s.State != ledger.Failed && !s.Unrecorded
 }
 
 // checkInputs finds the stale partitions among those that each report checks, and says why they are.
@@ -31,9 +31,9 @@ func (r *Reader) checkInputs(ctx context.Context, models []*project.Model, repor
 	var batches [][]inputCheck
 	size := rowsPerBatch
 	for i, model := range models {
-		check := inputCheck{model: model, report: reports[i], spans: reports[i].checked.Within(Where(reports[i].Spans, isClosed)), upstream: model.Upstream()}
+		check := inputCheck{model: model, report: reports[i], spans: reports[i].checked.Within(Where(reports[i].Spans, isWritten)), upstream: model.Upstream()}
 		if r.pool.Spec.Types.RowHash != nil { // an input that the ledger has as rewritten may have the same rows
-			check.spans = partition.Merge(append(check.spans, Where(check.report.Spans, func(s Status) bool { return s.Stale && isClosed(s) })...), 0)
+			check.spans = partition.Merge(append(check.spans, Where(check.report.Spans, func(s Status) bool { return s.Stale && isWritten(s) })...), 0)
 		}
 		if len(check.spans) == 0 {
 			continue

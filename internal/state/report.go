@@ -261,6 +261,9 @@ func (r *Reader) checkedPart(t *timeline, recorded []Span, span partition.Window
 	if watch := t.model.Partitioned.Watch; reach == Watched && watch != nil && watch.Count == 0 {
 		start = span.End
 	}
+	if reach == LastMonth { // it is no news that the partition in progress gains rows
+		span.End = partition.Earliest(span.End, t.model.Partitioned.Floor(r.graph.Range.Now))
+	}
 	return partition.Window{Start: start, End: span.End}
 }
 
