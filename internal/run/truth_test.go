@@ -116,3 +116,16 @@ func TestPartitionsThatPlainDbtBuiltAreJudgedWhereTheyCanBe(t *testing.T) {
 		expect(t, "with a range", p.run(hours(0, 3).but(changed), "m").ran(), "m/2024-01-01T00")
 	})
 }
+
+func TestAColumnOfTextShowsThatATableWasMadeAnew(t *testing.T) {
+	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		labelled := func(name, label string) node {
+			return hourly(name, "select id, '"+label+"' as label"+ownRows, appends, declares(`"column": "label", "begin": "2024-01-01"`))
+		}
+		p := newProject(t, db, labelled("m", `{{ var("target_partition") }}`), labelled("other", "no time"))
+		p.run(scheduledAt(4))
+		db.MustExec("delete from mart.m where id < 12")
+		p.run(missingAt(4)).steps("m", "done done done").steps("other", "")
+		p.has("select count(*) from mart.m", "16")
+	})
+}

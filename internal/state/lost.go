@@ -22,9 +22,10 @@ type tableCheck struct {
 	filled, inside []partition.Window
 }
 
-func (r *Reader) newTableCheck(model *project.Model, column *warehouse.TimeColumn, recorded []Span) tableCheck {
+func (r *Reader) newTableCheck(model *project.Model, column *warehouse.TimeColumn, recorded []Span, reach Reach) tableCheck {
 	check := tableCheck{reader: r, model: model, column: column, filled: Where(recorded, func(s Status) bool { return s.Marks.Filled && s.State != ledger.Failed })}
-	if column.IsTime() {
+	// A column of text or numbers cannot be pruned, which is too dear for every scheduled run.
+	if column.IsTime() || (column != nil && reach != Watched) {
 		check.inside = Where(recorded, func(s Status) bool { return s.Marks.Filled && s.State != ledger.Failed && !s.Marks.Away })
 	}
 	return check
@@ -42,7 +43,8 @@ func (c tableCheck) expected(span partition.Window) []partition.Window {
 // lost returns the partitions whose rows are gone, given those of the expected ones that the table has.
 func (c tableCheck) lost(ctx context.Context, expected, present []partition.Window) ([]Span, error) {
 	gone := partition.Without(expected, present)
-	if len(c.inside) == 0 {
+	// Such a column may spell no time at all, or one that is a partition off.
+	if len(c.inside) == 0 || (!c.column.IsTime() && (len(present) == 0 || c.model.Partitioned.Count(gone...) < 2)) {
 		if empty, err := c.isEmpty(ctx); !empty || err != nil {
 			return nil, err
 		}
@@ -62,9 +64,9 @@ func (c tableCheck) lost(ctx context.Context, expected, present []partition.Wind
 		return spansOf(c.filled, lostStatus), nil
 	}
 	spans := spansOf(partition.Without(c.inside, present), lostStatus)
-	// dbt's full refresh leaves one partition. More are what retention leaves.
+	// One call of dbt on an empty table leaves its lookback. More partitions are what retention leaves.
 	for i := range spans {
-		spans[i].Marks.Aged = !spans[i].End.After(present[0].Start) && c.model.Partitioned.Count(present...) > 1
+		spans[i].Marks.Aged = !spans[i].End.After(present[0].Start) && c.model.Partitioned.Count(present...) > c.model.Partitioned.Lookback+1
 	}
 	return spans, nil
 }

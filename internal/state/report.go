@@ -175,7 +175,7 @@ func (r *Reader) reportOf(ctx context.Context, t *timeline, wanted Inquiry) (*Re
 		return report, err
 	}
 	report.checked = r.checkedPart(t, recorded, span, wanted.Reach)
-	check := r.newTableCheck(model, report.column, cut(recorded, silent))
+	check := r.newTableCheck(model, report.column, cut(recorded, silent), wanted.Reach)
 	expected, gaps := check.expected(report.checked), silent.Gaps(Where(recorded, isAccountedFor))
 	found, err := r.spansWithRows(ctx, model.Node, report.column, partition.Merge(slices.Concat(gaps, expected), 0))
 	if err != nil {
