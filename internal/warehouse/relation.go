@@ -1,6 +1,9 @@
 package warehouse
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The parts of a relation's name.
 const (
@@ -57,6 +60,9 @@ type Table struct {
 
 // Column returns the column of a name, which may be quoted or in another case, or nil.
 func (t *Table) Column(name string) *Column {
+	if i := slices.IndexFunc(t.Columns, func(column Column) bool { return column.Name == name }); i >= 0 {
+		return &t.Columns[i] // whose own name may end in a quote
+	}
 	name = strings.Trim(name, "\"`")
 	var found *Column
 	for i, column := range t.Columns {
