@@ -2,7 +2,6 @@ package measure
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/dbtpart/dbtpart/internal/guard"
@@ -19,44 +18,19 @@ func (m *Meter) isStamp(column warehouse.Column) bool {
 	return strings.EqualFold(column.Name, m.Write.Model.RunAtColumn)
 }
 
-// converts reports whether the table turns a staged column's values into another type of number, time or truth.
-func (m *Meter) converts(stored warehouse.Column) bool {
-	staged := m.stagedColumns.Column(stored.Name)
-	return staged != nil && !strings.EqualFold(staged.Type, stored.Type) &&
-		(warehouse.IsNumber(stored.Type) || m.Write.Spec.Types.TimeType(stored.Type).IsTime() || isBoolean(stored))
-}
-
-func isBoolean(column warehouse.Column) bool { return strings.EqualFold(column.Type, "boolean") }
-
 // asStored returns a staged column's value as the table would keep it.
 func (m *Meter) asStored(stored warehouse.Column) string {
-	name := m.Write.Spec.QuoteName(stored.Name)
-	if !m.converts(stored) {
-		return name
-	}
-	return "cast(" + name + " as " + stored.Type + ")"
+	spec := m.Write.Spec
+	return spec.AsStored(spec.QuoteName(stored.Name), stored, m.stagedColumns.Column(stored.Name))
 }
-
-var (
-	doubleTypes   = regexp.MustCompile(`(?i)^(double( precision)?|float(8|64))$`)
-	fractionTypes = regexp.MustCompile(`(?i)^((big)?(numeric|decimal)|number|real|float|double)`)
-)
 
 // alteredBy returns the condition for the staged values that do not survive a column's type, or "" if all must.
 func (m *Meter) alteredBy(stored warehouse.Column) string {
-	if !m.converts(stored) || m.isStamp(stored) {
+	if m.isStamp(stored) {
 		return ""
 	}
-	staged, types := m.stagedColumns.Column(stored.Name), m.Write.Spec.Types
-	switch kind := types.TimeType(staged.Type); {
-	case kind == warehouse.Text && !warehouse.IsNumber(stored.Type): // a time has many spellings
-		return ""
-	case doubleTypes.MatchString(stored.Type) && fractionTypes.MatchString(staged.Type): // it is meant to be approximate
-		return ""
-	case kind == warehouse.NotTime && !warehouse.IsNumber(staged.Type):
-		return ""
-	}
-	return "cast(" + m.asStored(stored) + " as " + staged.Type + ") <> " + m.Write.Spec.QuoteName(stored.Name)
+	spec := m.Write.Spec
+	return spec.Altered(spec.QuoteName(stored.Name), stored, m.stagedColumns.Column(stored.Name))
 }
 
 // comparable lists the values by which two rows are the same, as text, since not every type can be grouped.
@@ -70,7 +44,7 @@ func (m *Meter) comparable(fresh bool) (values []string) {
 		if fresh {
 			value = m.asStored(column)
 		}
-		if !isBoolean(column) { // which not every warehouse can cast to text
+		if !warehouse.IsBoolean(column.Type) { // which not every warehouse can cast to text
 			value = m.Write.Spec.Types.TextOf(value)
 		}
 		values = append(values, value)

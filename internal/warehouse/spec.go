@@ -16,7 +16,9 @@ type Spec struct {
 	// Classes is nil where dbt must evaluate every model.
 	Classes *Classes
 	// Types is nil where dbtpart neither scopes tests nor runs.
-	Types  *Types
+	Types *Types
+	// Values is set wherever Types is.
+	Values *Values
 	Writes Writes
 }
 

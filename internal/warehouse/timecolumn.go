@@ -72,6 +72,16 @@ func (c *TimeColumn) clock(value string) string {
 	return "cast(" + value + " as " + types.Zoneless + ")"
 }
 
+// Period truncates a value of the column to its hour, or to its day where partitions are no finer.
+// Printed by the warehouse's Types, it is a bucket for PartitionOf.
+func (c *TimeColumn) Period(value string) string {
+	types := c.spec.Types
+	if c.calendar.Grain == partition.Hour {
+		return fmt.Sprintf(types.Hour, c.clock(value))
+	}
+	return "cast(cast(" + c.clock(value) + " as date) as " + types.Zoneless + ")"
+}
+
 // Printed spells a value of the column, such as its minimum, for TimeOf.
 func (c *TimeColumn) Printed(value string) string { return c.spec.Types.Printed(c.clock(value)) }
 

@@ -45,6 +45,7 @@ var Spec = &warehouse.Spec{
 
 		AlwaysUTC: true, CastToZoned: []warehouse.TimeType{warehouse.UnknownType, warehouse.Text},
 	},
+	Values: values,
 	Writes: warehouse.Writes{
 		Strategies:   []warehouse.Strategy{overwriting(warehouse.InsertOverwrite), warehouse.MergeStrategy, overwriting(warehouse.Microbatch)},
 		KeyedDefault: warehouse.Merge, KeylessDefault: warehouse.Merge, NoCustomStrategies: true,

@@ -29,6 +29,7 @@ var Spec = &warehouse.Spec{
 
 		CastToZoned: []warehouse.TimeType{warehouse.UnknownType, warehouse.Date, warehouse.Zoneless, warehouse.Text, warehouse.NotTime},
 	},
+	Values: values,
 	Writes: warehouse.Writes{
 		Strategies: []warehouse.Strategy{
 			warehouse.AppendStrategy, warehouse.DeleteInsertStrategy, spark.InsertOverwrite,

@@ -44,6 +44,7 @@ var Spec = &warehouse.Spec{
 
 		CastsOtherPrecisions: true,
 	},
+	Values: values,
 	Writes: warehouse.Writes{
 		Strategies: []warehouse.Strategy{
 			warehouse.AppendStrategy, warehouse.DeleteInsertStrategy,

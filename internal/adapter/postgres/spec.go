@@ -34,6 +34,7 @@ var Spec = &warehouse.Spec{
 		RowHash:      rowHash,
 		ColumnsOf:    columnsOf,
 	},
+	Values: values,
 	Writes: warehouse.Writes{
 		Strategies: []warehouse.Strategy{
 			warehouse.AppendStrategy, warehouse.DeleteInsertStrategy, warehouse.MergeStrategy,

@@ -33,6 +33,7 @@ var Spec = &warehouse.Spec{
 		InZone:       "(%[1]s at time zone %[2]s)",
 		ColumnsOf:    postgres.Spec.Types.ColumnsOf,
 	},
+	Values: values,
 	Writes: warehouse.Writes{
 		Strategies:   []warehouse.Strategy{warehouse.AppendStrategy, warehouse.DeleteInsertStrategy, warehouse.MergeStrategy, warehouse.MicrobatchStrategy},
 		KeyedDefault: warehouse.DeleteInsert, KeylessDefault: warehouse.Append,

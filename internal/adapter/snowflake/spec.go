@@ -39,6 +39,7 @@ var Spec = &warehouse.Spec{
 		LiteralFunctions: true, KeepsOffset: true,
 		ZonedClocks: []string{"localtimestamp", "current_localtimestamp", "getdate"}, UTCClocks: []string{"sysdate"},
 	},
+	Values: values,
 	Writes: warehouse.Writes{
 		Strategies: []warehouse.Strategy{
 			warehouse.AppendStrategy, warehouse.DeleteInsertStrategy,
