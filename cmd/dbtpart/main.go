@@ -83,7 +83,7 @@ func newApp() *cli.Command {
 		Commands: []*cli.Command{
 			listCommand(), compileCommand(), showCommand(), verifyCommand(), diffCommand(), checkCommand(),
 			runCommand(), buildCommand(), testCommand(), retryCommand(), statusCommand(),
-			markCommand(), pruneCommand(),
+			auditCommand(), markCommand(), pruneCommand(),
 			initCommand(), scopesCommand(), completionCommand(),
 		},
 		ExitErrHandler: func(context.Context, *cli.Command, error) {},

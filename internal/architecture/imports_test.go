@@ -11,7 +11,7 @@ import (
 
 // layers lists the packages from the bottom up. Each imports only from the layers before its own.
 var layers = [][]string{
-	{"internal/jinja", "internal/sqltext", "internal/partition", "internal/parallel", "internal/tree"},
+	{"internal/jinja", "internal/sqltext", "internal/partition", "internal/parallel", "internal/tree", "internal/markdown"},
 	{"internal/jinja/pymodules", "internal/warehouse"},
 	{"manifest"},
 	{"rewrite/dbtcontext", "internal/scope", "internal/conn"},
@@ -23,6 +23,7 @@ var layers = [][]string{
 	{"internal/plan", "internal/check", "internal/sqldiff", "internal/watch"},
 	{"internal/state", "internal/output"},
 	{"internal/run", "internal/calendar"},
+	{"internal/audit"},
 	{"cmd/dbtpart"},
 }
 

@@ -1,43 +1,10 @@
 package sqldiff
 
 import (
-	"cmp"
 	"strings"
+
+	"github.com/dbtpart/dbtpart/internal/markdown"
 )
-
-// longestRun returns the length of the longest run of backticks.
-func longestRun(text string) (longest int) {
-	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
-		longest = max(longest, len(run))
-	}
-	return longest
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
-}
-
-// code shows any text as it is, within a line of Markdown.
-func code(text string) string {
-	text = clip(oneLine(cmp.Or(text, " ")), 300)
-	ticks := strings.Repeat("`", longestRun(text)+1)
-	if strings.Contains(text, "`") {
-		text = " " + text + " "
-	}
-	return ticks + text + ticks
-}
-
-// prose escapes what Markdown would act on. A zero-width space keeps @name from notifying anyone.
-var prose = func() *strings.Replacer {
-	pairs := []string{"@", "@\u200b", "&", "&amp;", "<", "&lt;"}
-	for _, mark := range strings.Split("\\ ` * _ [ ] # | ~ $", " ") {
-		pairs = append(pairs, mark, `\`+mark)
-	}
-	return strings.NewReplacer(pairs...)
-}()
 
 // GitHub takes a comment of up to 65,536 characters.
 const (
@@ -64,14 +31,14 @@ func (r *Report) Markdown() string {
 	}
 	text.WriteString(nameList("Downstream, and may need a backfill", r.Downstream))
 	for _, note := range r.Notes[:min(len(r.Notes), 10)] {
-		text.WriteString("> " + prose.Replace(clip(oneLine(note), 600)) + "\n\n")
+		text.WriteString("> " + markdown.Prose(markdown.Clip(markdown.OneLine(note), 600)) + "\n\n")
 	}
 	omitted := 0
 	for _, m := range r.Models {
 		if m.Status == Removed {
 			continue
 		}
-		heading := "#### " + code(m.Name) + "\n\n"
+		heading := "#### " + markdown.Code(m.Name) + "\n\n"
 		for _, block := range m.markdownBlocks() {
 			if text.Len()+len(heading)+len(block) > room {
 				omitted++
@@ -91,13 +58,13 @@ func nameList(label string, names []string) string {
 	if len(names) == 0 {
 		return ""
 	}
-	line := "**" + label + ":** " + code(names[0])
+	line := "**" + label + ":** " + markdown.Code(names[0])
 	for i, name := range names[1:] {
 		if len(line) > 3000 {
 			line += " and " + count(len(names)-1-i, "other")
 			break
 		}
-		line += ", " + code(name)
+		line += ", " + markdown.Code(name)
 	}
 	return line + "\n\n"
 }
@@ -105,7 +72,7 @@ func nameList(label string, names []string) string {
 func (m ModelChange) markdownBlocks() (blocks []string) {
 	var facts strings.Builder
 	for _, fact := range m.Facts {
-		facts.WriteString("- " + code(fact.Name) + ": " + fact.describe(m.Status, code) + "\n")
+		facts.WriteString("- " + markdown.Code(fact.Name) + ": " + fact.describe(m.Status, markdown.Code) + "\n")
 	}
 	if facts.Len() > 0 {
 		blocks = append(blocks, facts.String()+"\n")
@@ -118,11 +85,11 @@ func (m ModelChange) markdownBlocks() (blocks []string) {
 			if left > 0 || shown.Len() > maxDiffInBlock {
 				left++
 			} else {
-				shown.WriteString(clip(strings.TrimSuffix(line, "\n"), 1000) + "\n")
+				shown.WriteString(markdown.Clip(strings.TrimSuffix(line, "\n"), 1000) + "\n")
 			}
 		}
-		fence := strings.Repeat("`", max(3, longestRun(shown.String())+1))
-		block := prose.Replace(clip(oneLine(change.title()), 600)) + "\n\n" + fence + "diff\n" + shown.String() + fence + "\n\n"
+		fence := strings.Repeat("`", max(3, markdown.LongestRun(shown.String())+1))
+		block := markdown.Prose(markdown.Clip(markdown.OneLine(change.title()), 600)) + "\n\n" + fence + "diff\n" + shown.String() + fence + "\n\n"
 		if left > 0 {
 			block += "_And " + count(left, "more line") + "._\n\n"
 		}

@@ -3,7 +3,8 @@ package sqldiff
 import (
 	"fmt"
 	"strings"
-	"unicode"
+
+	"github.com/dbtpart/dbtpart/internal/markdown"
 )
 
 func count(n int, noun string) string {
@@ -66,16 +67,6 @@ func (r *Report) Summary() string {
 	return fmt.Sprintf("%d changed, %d added and %d removed, of %s.", counts[Changed], counts[Added], counts[Removed], count(r.Compared, "partitioned model"))
 }
 
-// oneLine keeps a user's text from starting a line of its own, or from steering a terminal.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
 const bold, red, green, yellow, cyan = "1", "31", "32", "33", "36"
 
 // Text returns the report as unified diffs, between comments that `patch` skips.
@@ -87,11 +78,11 @@ func (r *Report) Text(colour bool) string {
 		}
 		text.WriteString(content + "\n")
 	}
-	comment := func(style, content string) { line(style, "# "+oneLine(content)) }
+	comment := func(style, content string) { line(style, "# "+markdown.OneLine(content)) }
 	for _, m := range r.Models {
 		comment(bold, m.Name+": "+string(m.Status))
 		for _, fact := range m.Facts {
-			comment(yellow, "  "+fact.Name+": "+fact.describe(m.Status, oneLine))
+			comment(yellow, "  "+fact.Name+": "+fact.describe(m.Status, markdown.OneLine))
 		}
 		for _, change := range m.Changes {
 			comment(yellow, "  "+change.title())
