@@ -89,8 +89,8 @@ func (a *auditor) setupOf(sql *project.SQL, config warehouse.Config) (setup []st
 		for _, statement := range a.split(hook.SQL) {
 			if a.opensWith(statement, sessionOnly...) {
 				setup = append(setup, statement)
-			} else if i := slices.IndexFunc(a.model.Parents, func(input *manifest.Node) bool { return a.writesTo(statement, input) }); i >= 0 {
-				return nil, cannot("a pre-hook writes to %s, which it reads", a.model.Parents[i].Label)
+			} else if input := a.writtenInput(statement, sql.Select); input != "" {
+				return nil, cannot("a pre-hook writes to %s, which it reads", input)
 			}
 		}
 	}
@@ -140,26 +140,51 @@ func (a *auditor) opensWith(statement string, prefixes ...string) bool {
 
 // writesTo reports whether a statement changes the rows of a node's table, or hands that table to a procedure.
 func (a *auditor) writesTo(statement string, node *manifest.Node) bool {
-	words := a.words(statement)
 	name := strings.ToLower(node.Identifier)
-	if conn.OpensWith(strings.Join(words, " "), "call", "do", "execute") {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, name) })
+	if a.opensWith(statement, "call", "do", "execute") {
+		return strings.Contains(strings.ToLower(statement), name)
 	}
+	return slices.Contains(a.targetsOf(statement), name)
+}
+
+// writtenInput returns a table that a statement fills and that a query names, or "".
+func (a *auditor) writtenInput(statement, query string) string {
+	for _, target := range a.targetsOf(statement) {
+		if slices.ContainsFunc(a.words(query), func(word string) bool { return lastPart(word) == target }) {
+			return target
+		}
+	}
+	return ""
+}
+
+var (
+	writingVerbs = []string{"insert", "update", "delete", "merge", "truncate", "copy", "create"}
+	// beforeTarget are the words that may stand between such a verb and its table.
+	beforeTarget = []string{"into", "from", "overwrite", "table", "only", "or", "replace", "ignore", "if", "not", "exists"}
+	// notTargets follow those verbs where they write no table's rows.
+	notTargets = []string{"set", "(", "index", "unique", "schema", "function"}
+)
+
+// targetsOf returns the last part of the name of each table that a statement writes rows to.
+func (a *auditor) targetsOf(statement string) (names []string) {
+	words := a.words(statement)
 	for i, word := range words {
-		if !slices.Contains([]string{"insert", "update", "delete", "merge", "truncate", "copy"}, word) {
+		if !slices.Contains(writingVerbs, word) {
 			continue
 		}
 		target := words[i+1:]
-		for len(target) > 0 && slices.Contains([]string{"into", "from", "overwrite", "table", "only", "or", "replace", "ignore"}, target[0]) {
+		for len(target) > 0 && slices.Contains(beforeTarget, target[0]) {
 			target = target[1:]
 		}
 		for len(target) > 2 && target[1] == "." {
 			target = target[2:]
 		}
-		// Some warehouses quote a whole path as one name.
-		if len(target) > 0 && (target[0] == name || strings.HasSuffix(target[0], "."+name)) {
-			return true
+		if len(target) > 0 && !slices.Contains(notTargets, target[0]) {
+			names = append(names, lastPart(target[0]))
 		}
 	}
-	return false
+	return names
 }
+
+// lastPart is for the warehouses that quote a whole path as one name.
+func lastPart(name string) string { return name[strings.LastIndex(name, ".")+1:] }

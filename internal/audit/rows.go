@@ -73,6 +73,7 @@ func (a *auditor) differencesQuery(c comparison) string {
 	names := a.rowNames()
 	a.gatherRows(&query, c, names)
 	a.dropReplaced(&query, names)
+	a.weigh(&query, names)
 	a.dropEqual(&query, names)
 	a.dropNoise(&query, names)
 	return a.summarize(&query, names)
@@ -177,6 +178,17 @@ func (a *auditor) dropReplaced(query *chain, names rowNames) {
 	query.then("kept_rows", append(values, writer), "where place is not null and ("+stays+")")
 }
 
+// weigh finds most of the equal rows by sorting on one number, which is far quicker than on every column.
+// Their balance is 0. The rows of a key share one, since together they tell whether it identifies a row.
+func (a *auditor) weigh(query *chain, names rowNames) {
+	digest := func(values []string) string { return a.spec.Values.Digest(append([]string{"place"}, values...)) }
+	balance := "sum(2 * is_fresh - 1) " + over([]string{digest(names.texts)})
+	if a.identifies {
+		balance = "sum((2 * is_fresh - 1) * " + digest(names.texts) + ") " + over([]string{digest(names.keys)})
+	}
+	query.then("weighed_rows", []string{"kept_rows.*", balance + " as balance"}, "")
+}
+
 // dropEqual leaves out each row that the other side has too, copy for copy.
 func (a *auditor) dropEqual(query *chain, names rowNames) {
 	row := slices.Concat([]string{"place"}, names.keys, names.texts)
@@ -185,8 +197,8 @@ func (a *auditor) dropEqual(query *chain, names rowNames) {
 		keyRows = "count(*) " + over([]string{"is_fresh", "place"}, names.keys)
 	}
 	query.then("copies", []string{
-		"kept_rows.*", rowNumber(append([]string{"is_fresh"}, row...), []string{"writer"}) + " as copy_number", keyRows + " as key_rows",
-	}, "")
+		"weighed_rows.*", rowNumber(append([]string{"is_fresh"}, row...), []string{"writer"}) + " as copy_number", keyRows + " as key_rows",
+	}, "where balance <> 0")
 	items := slices.Clone(row)
 	for _, name := range append([]string{"is_fresh", "writer", "key_rows"}, names.doubles...) {
 		items = append(items, "max(copies."+name+") as "+name)

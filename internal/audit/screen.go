@@ -72,10 +72,14 @@ func (a *auditor) talliesByPeriod(writer string, selected *warehouse.Table, from
 
 // windowID returns the ID of the window that holds a printed period.
 func (a *auditor) windowID(period conn.Value) int64 {
-	if window, isTime := a.time.PartitionOf(period.Text); isTime {
-		return window.Start.Unix()
+	window, isTime := a.time.PartitionOf(period.Text)
+	switch {
+	case !isTime:
+		return noWindow
+	case a.time.Type != warehouse.Zoned && a.comesTwice(window): // without a zone, the first one's bounds hold no rows
+		return window.End.Unix()
 	}
-	return noWindow
+	return window.Start.Unix()
 }
 
 // screen tallies what the SELECT of each part gives, unless that is known.

@@ -97,13 +97,17 @@ func (a *auditor) compile(p *part, columns []string) error {
 // precedesItsTwin holds for the first of the two hours that share a name when summer time ends,
 // if they share their SELECT too. A run then lets the second add the rows of both.
 func (a *auditor) precedesItsTwin(p *part) bool {
-	model := a.model.Partitioned
-	next := model.At(p.window.End)
-	if model.Grain != partition.Hour || next.Start.Hour() != p.window.Start.Hour() || a.spec.Effect(p.config) != warehouse.AddsRows {
+	if !a.comesTwice(p.window) || a.spec.Effect(p.config) != warehouse.AddsRows {
 		return false
 	}
-	sql, err := a.model.Compile(project.Request{Window: next})
+	sql, err := a.model.Compile(project.Request{Window: a.model.Partitioned.At(p.window.End)})
 	return err == nil && sql.Select == p.query
+}
+
+// comesTwice reports whether a window is an hour whose clock the next one repeats.
+func (a *auditor) comesTwice(window partition.Window) bool {
+	model := a.model.Partitioned
+	return model.Grain == partition.Hour && model.At(window.End).Start.Hour() == window.Start.Hour()
 }
 
 var literals = regexp.MustCompile(`(?i)(\bas\s+[^\s']+)|'[^']*'|\d+`)

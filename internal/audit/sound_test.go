@@ -140,13 +140,14 @@ func TestModelsThatCannotBeRecomputed(t *testing.T) {
 			testproject.Model("one_hour", hourOfRows, `"materialized": "table"`),
 			hourly("reads_one", "select * from {{ ref('one_hour') }} where hr = "+thisHour),
 			hourly("hooked", hourOfRows, hook("post-hook", "update {{ this }} set worth = 0")),
+			hourly("fed", "select * from raw.scratch where hr = "+thisHour, hook("pre-hook", "create table raw.scratch as select 1")),
 			hourly("keeps", hourOfRows, merges, `"merge_update_columns": ["worth"]`),
 			hourly("headed", hourOfRows, `"sql_header": "delete from raw.events;"`),
 			hourly("shapeless", "select id"+events+inThisHour, appends, noColumn),
 		)
 		report := p.finds(hours(0, 2), all("0 equal; 00 not_compared; 01 not_compared"))
 		says(t, report.Text(), "reads its own table", "only dbt can make its SELECT", "it reads one_hour, which holds", "a hook writes to its table",
-			"its merge keeps", "its sql_header may change", "neither a partition column")
+			"a pre-hook writes to scratch", "its merge keeps", "its sql_header may change", "neither a partition column")
 		if report.Failed() || db.Rows("select count(*) from raw.events")[0] != "96" {
 			t.Errorf("the audit failed, or ran a header that writes:\n%s", report.Text())
 		}
@@ -155,5 +156,39 @@ func TestModelsThatCannotBeRecomputed(t *testing.T) {
 		db.MustExec("create table raw.log (n bigint)")
 		p.build(hours(0, 2))
 		p.finds(built, all("2 equal"))
+	})
+}
+
+func TestRowsWithoutATime(t *testing.T) {
+	runtest.OnEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		p := newProject(t, db, hourly("m", `select id, case when id % 4 > 0 then date_trunc('hour', ts) end as hr, worth`+events+inThisHour, byID))
+		p.build(hours(0, 3))
+		p.finds(built, all("3 equal"))
+		db.MustExec("update raw.events set worth = 2 where id = 4")
+		p.finds(built, all("2 equal; 01 +0 -0 ~1 worth"))
+	})
+}
+
+func TestPartitionColumnOfText(t *testing.T) {
+	runtest.OnEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		p := newProject(t, db, hourly("m", `select id, cast('{{ var("target_partition") }}' as text) as hr, worth`+events+inThisHour))
+		p.build(hours(0, 3))
+		p.finds(built, all("3 equal"))
+		db.MustExec("update raw.events set worth = 2 where id = 4; delete from raw.events where id = 9")
+		says(t, p.finds(built, all("1 equal; 01 +1 -1 ~0 worth; 02 +0 -1 ~0")).Text(), "compared by key")
+	})
+}
+
+func TestTheHourThatComesTwice(t *testing.T) {
+	runtest.OnEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		p := newProject(t, db, hourly("m", hourOfRows, appends, declares(`"column": "hr", "timezone": "America/New_York"`)))
+		db.MustExec("update raw.events set ts = ts - interval '57 days'") // to 5 November 2023
+		night := hours(4-57*24, 9-57*24)
+		p.build(night)
+		p.finds(night, all("5 equal"))
+		db.MustExec("update raw.events set worth = 2 where id = 5")
+		if report := p.audit(night); report.Count(Differs) != 1 {
+			t.Error(report.Text())
+		}
 	})
 }

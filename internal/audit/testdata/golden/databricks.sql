@@ -57,11 +57,16 @@ select is_fresh,
   case when is_fresh = 1 or ((k0) is null) then writer else last_writer end as writer
 from versions where place is not null and (is_fresh = 0 or ((k0) is null) or writer = last_writer)
 ),
-copies as (
+weighed_rows as (
 select kept_rows.*,
+  sum((2 * is_fresh - 1) * cast(xxhash64(to_json(struct(place, v0, v1, v2, v3, v4))) as decimal(28, 0))) over (partition by cast(xxhash64(to_json(struct(place, k0))) as decimal(28, 0))) as balance
+from kept_rows
+),
+copies as (
+select weighed_rows.*,
   row_number() over (partition by is_fresh, place, k0, v0, v1, v2, v3, v4 order by writer) as copy_number,
   count(*) over (partition by is_fresh, place, k0) as key_rows
-from kept_rows
+from weighed_rows where balance <> 0
 ),
 unequal_rows as (
 select place,
@@ -184,11 +189,16 @@ select is_fresh,
   case when is_fresh = 1 or ((k0) is null) then writer else last_writer end as writer
 from versions where place is not null and (is_fresh = 0 or ((k0) is null) or writer = last_writer)
 ),
-copies as (
+weighed_rows as (
 select kept_rows.*,
+  sum((2 * is_fresh - 1) * cast(xxhash64(to_json(struct(place, v0, v1, v2, v3, v4))) as decimal(28, 0))) over (partition by cast(xxhash64(to_json(struct(place, k0))) as decimal(28, 0))) as balance
+from kept_rows
+),
+copies as (
+select weighed_rows.*,
   row_number() over (partition by is_fresh, place, k0, v0, v1, v2, v3, v4 order by writer) as copy_number,
   count(*) over (partition by is_fresh, place, k0) as key_rows
-from kept_rows
+from weighed_rows where balance <> 0
 ),
 unequal_rows as (
 select place,
