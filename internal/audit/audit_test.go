@@ -68,7 +68,12 @@ func TestWhichPartitionsAreTaken(t *testing.T) {
 		says(t, p.finds(built, all("5 equal")).Text(), "2024-01-01T07 (open): equal")
 
 		db.MustExec("delete from mart.m where id < 4")
-		p.finds(built, all("4 equal; 00 +4 -0 ~0"))
+		p.finds(built, all("4 equal; 00 not_compared"))
+		p.finds(hours(0, 1), all("0 equal; 00 +4 -0 ~0"))
+		db.MustExec("delete from mart.m where id between 16 and 19")
+		p.finds(built, all("3 equal; 00 not_compared; 04 +4 -0 ~0"))
+		db.MustExec("delete from mart.m")
+		says(t, p.audit(built).Text(), "m: 5 different", "its rows are gone from the table")
 	})
 }
 

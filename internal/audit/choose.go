@@ -33,6 +33,13 @@ func (a *auditor) choose(ctx context.Context, report *state.Report, spotCheck in
 // partsOf lists the partitions of a report that were built, or all.
 func (a *auditor) partsOf(ctx context.Context, report *state.Report, all bool) (parts []*part, err error) {
 	for _, span := range report.Spans {
+		var problem error
+		if span.Marks.Lost { // it was built, and the loss is what an audit is there to find
+			span.State = ledger.Done
+		}
+		if span.Marks.Aged && !all {
+			problem = cannot("its rows are gone from the old end of the table, as after retention; give a range to compare it")
+		}
 		if !all && span.State == ledger.Missing {
 			continue
 		}
@@ -48,7 +55,7 @@ func (a *auditor) partsOf(ctx context.Context, report *state.Report, all bool) (
 		}
 		for _, window := range report.Calendar.Partitions(span.Window) {
 			if !mayBeUnbuilt || a.history.WrittenAt(window.Start) != nil {
-				parts = append(parts, &part{window: window, status: span.Status})
+				parts = append(parts, &part{window: window, status: span.Status, problem: problem})
 			}
 		}
 	}
@@ -77,7 +84,7 @@ func (a *auditor) readBuilt(ctx context.Context) error {
 	}
 	unbounded := *a.Graph
 	unbounded.Ranges = map[*project.Model]partition.Range{a.model: {Now: a.Graph.Range.Now}}
-	reports, err := state.NewReader(&unbounded, a.Pool, a.ledger, 1).Reports(ctx, []*project.Model{a.model}, state.Inquiry{SinceBegin: true})
+	reports, err := state.NewReader(&unbounded, a.Pool, a.ledger, a.State.Watcher, 1).Reports(ctx, []*project.Model{a.model}, state.Inquiry{SinceBegin: true})
 	if err != nil {
 		return err
 	}

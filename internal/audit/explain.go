@@ -4,12 +4,13 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
-	"github.com/dbtpart/dbtpart/internal/warehouse"
+	"github.com/dbtpart/dbtpart/internal/watch"
 )
 
 // explain sets aside the differences that come from a trimmed input, and notes what the ledger tells of the others.
@@ -17,6 +18,8 @@ func (a *auditor) explain(ctx context.Context) error {
 	vars := a.Graph.Project.Rewriter.StoredVars()
 	for _, p := range differing(a.audited) {
 		switch record := a.history.At(p.window); {
+		case p.status.Marks.Lost:
+			p.note = p.status.Reason
 		case p.status.State == ledger.Missing:
 			p.note = "it has not been built"
 		case record.Written == nil:
@@ -30,7 +33,7 @@ func (a *auditor) explain(ctx context.Context) error {
 	if len(losing) == 0 {
 		return nil
 	}
-	inputs, err := a.readInputs(ctx, losing[len(losing)-1].window)
+	inputs, err := a.readInputs(ctx, losing)
 	if err != nil {
 		return err
 	}
@@ -45,85 +48,77 @@ func (a *auditor) hasOtherLogic(p *part) bool {
 	return written != nil && written.Hash != a.model.Fingerprint(p.window)
 }
 
-// input is a table that the model reads by time.
-type input struct {
-	project.TimedInput
-	// oldest is its first time, and at most the end of what the last partition in question reads.
-	oldest time.Time
-}
-
-func (a *auditor) readInputs(ctx context.Context, last partition.Window) (inputs []input, err error) {
-	model := a.model.Partitioned
-	for _, timed := range a.model.TimedInputs() {
-		table, err := a.State.Table(ctx, timed.Node)
-		if err != nil {
-			return nil, err
-		}
-		if table == nil {
-			continue
-		}
-		column := a.spec.TimeColumn(table, timed.Column, partition.Calendar{Grain: partition.Day, Zone: model.Zone})
-		if !column.IsTime() {
-			continue
-		}
-		from := a.spec.SQL(a.Graph.Project.RelationOf(timed.Node))
-		oldest, err := a.oldest(ctx, column, model.Widen(last, timed.Margin).End, func(condition string) string { return from + " where " + condition })
-		if isFatal(ctx, err) {
-			return nil, err
-		} else if err == nil { // a table behind a view may not be ours to read
-			inputs = append(inputs, input{timed, oldest})
-		}
-	}
-	return inputs, nil
-}
-
-// oldest returns the first value of a column before a time, or else that time.
-func (a *auditor) oldest(ctx context.Context, column *warehouse.TimeColumn, end time.Time, rowsWhere func(string) string) (time.Time, error) {
-	rows, err := a.rows(ctx, nil, "select "+column.Printed("min("+column.SQL()+")")+" as oldest from "+rowsWhere(column.SQL()+" < "+column.Comparison().Time(end)))
-	if len(rows) == 0 {
-		return end, err
-	}
-	return partition.Earliest(column.TimeOf(rows[0].At(0).Text), end), err
+// readInputs returns the inputs that the model reads by time, and that can be queried.
+func (a *auditor) readInputs(ctx context.Context, losing []*part) ([]*watch.Input, error) {
+	inputs, _, err := a.State.Watcher.Inputs(ctx, a.model)
+	return slices.DeleteFunc(inputs, func(input *watch.Input) bool {
+		input.Want(watch.Counts, partition.Merge(windowsOf(losing), 0))
+		_, ok := input.Fingerprint(ctx, watch.Counts, losing[len(losing)-1].window)
+		return !ok
+	}), err
 }
 
 // findTrim goes by the same signs as the guard that would refuse to rebuild these partitions.
-func (a *auditor) findTrim(ctx context.Context, losing []*part, inputs []input) (err error) {
-	model := a.model.Partitioned
-	var firstStored time.Time
+func (a *auditor) findTrim(ctx context.Context, losing []*part, inputs []*watch.Input) error {
+	firstStored := sync.OnceValues(func() (time.Time, error) { return a.firstStored(ctx, losing[len(losing)-1].window.End) })
 	for _, p := range losing {
-		late := slices.DeleteFunc(slices.Clone(inputs), func(in input) bool { return !in.oldest.After(model.Widen(p.window, in.Margin).Start) })
-		var then *ledger.Inputs
+		var facts ledger.Facts
 		if written := a.history.WrittenAt(p.window.Start); written != nil {
-			then = written.Inputs()
+			facts = written.Facts()
 		}
-		// Under other logic, one input that starts late may just be a new one.
-		if len(late) == 0 || (len(late) < len(inputs) && (then == nil || a.hasOtherLogic(p))) {
-			continue
-		}
-		if then == nil && a.time != nil && firstStored.IsZero() {
-			if firstStored, err = a.oldest(ctx, a.time, losing[len(losing)-1].window.End, a.storedRows); err != nil {
+		oldest := map[*watch.Input]time.Time{}
+		for _, input := range inputs {
+			first, err := input.Oldest(ctx, a.Pool, watch.Counts, p.window)
+			if err != nil {
 				return err
 			}
+			if first.After(input.Read(p.window).Start) {
+				oldest[input] = first
+			}
 		}
-		for _, in := range late {
-			oldest := partition.Earliest(in.oldest, model.Widen(p.window, in.Margin).End)
-			var trimmed bool
-			switch {
-			case then != nil:
-				trimmed = oldest.After(then.Late[in.Node.ID])
-			case a.time == nil:
-				trimmed = a.built[0].window.Start.Before(model.Floor(oldest))
-			case strings.EqualFold(in.Column, a.time.Name):
-				trimmed = firstStored.Before(oldest)
-			default:
-				trimmed = firstStored.Before(model.Floor(oldest))
+		for _, input := range inputs {
+			first, startsLate := oldest[input]
+			if !startsLate {
+				continue
+			}
+			verdict, _, err := input.Compare(ctx, watch.Counts, p.window, facts)
+			trimmed := verdict == watch.Trimmed
+			// Without a record, one input that starts late may just be a new one.
+			if err == nil && verdict == watch.Unknown && len(oldest) == len(inputs) {
+				var stored time.Time
+				stored, err = firstStored()
+				trimmed = a.outlived(stored, input, first)
+			}
+			if err != nil {
+				return err
 			}
 			if trimmed {
-				p.problem = cannot("its input %s was trimmed, and has no rows before %s", in.Node.Label, in.oldest.In(model.Location()).Format(time.DateTime))
+				p.problem = cannot("its input %s was trimmed from its old end", project.InputName(input.Node))
 			}
 		}
 	}
 	return nil
+}
+
+// outlived reports whether the table's first time shows that an input once had rows before its oldest.
+func (a *auditor) outlived(stored time.Time, input *watch.Input, oldest time.Time) bool {
+	if a.time != nil && strings.EqualFold(input.Column, a.time.Name) {
+		return stored.Before(oldest)
+	}
+	return stored.Before(a.model.Partitioned.Floor(oldest))
+}
+
+// firstStored returns the table's first time, or end if it has none before that.
+func (a *auditor) firstStored(ctx context.Context, end time.Time) (time.Time, error) {
+	if a.time == nil {
+		return a.built[0].window.Start, nil
+	}
+	before := a.time.SQL() + " < " + a.time.Comparison().Time(end)
+	rows, err := a.rows(ctx, nil, "select "+a.time.Printed("min("+a.time.SQL()+")")+" as oldest from "+a.storedRows(before))
+	if len(rows) == 0 {
+		return end, err
+	}
+	return partition.Earliest(a.time.TimeOf(rows[0].At(0).Text), end), err
 }
 
 // findUnseenTrim is for inputs with no known time. The sign is that the partitions at the old end of the table

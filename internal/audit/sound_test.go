@@ -124,7 +124,7 @@ func TestTrimmedInputs(t *testing.T) {
 		p.build(hours(0, 5))
 		db.MustExec("delete from raw.events where id < 6 or id = 13")
 		const want = "2 equal; 00 not_compared; 01 not_compared; 03 +0 -1 ~0"
-		says(t, p.finds(built, all(want)).Text(), "2024-01-01T00..2024-01-01T01: not compared; its input events was trimmed, and has no rows before 2024-01-01 01:30:00")
+		says(t, p.finds(built, all(want)).Text(), "2024-01-01T00..2024-01-01T01: not compared; its input raw.events was trimmed")
 		p.finds(hours(1, 2), all("0 equal; 01 not_compared"))
 		db.MustExec("drop table mart.dbtpart_ledger")
 		p.finds(built, all(want))
