@@ -154,7 +154,8 @@ func TestOneBadPartitionIsNamed(t *testing.T) {
 		says(t, report.Text(), "spoilt")
 
 		db.MustExec("update raw.events set tag = 'spoilt'")
-		if report = p.audit(built); report.Count(Failed) != 24 || !report.Failed() {
+		report = p.audit(built)
+		if report.Count(Failed) != 24 || !report.Failed() {
 			t.Errorf("not all failed:\n%s", report.Text())
 		}
 	})

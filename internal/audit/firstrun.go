@@ -29,7 +29,7 @@ func (a *auditor) allowFirstRun(ctx context.Context) error {
 		for _, p := range targets {
 			// Without a record, a partition may owe its rows to the first run alone.
 			others := where(a.writers[p.id()], func(other *part) bool {
-				return other.id() > first.id() && !(other.status.Unrecorded && other == p)
+				return other.id() > first.id() && (other != p || !p.status.Unrecorded)
 			})
 			c.writers = union(c.writers, others)
 		}
