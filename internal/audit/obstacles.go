@@ -98,13 +98,27 @@ func (a *auditor) setupOf(sql *project.SQL, config warehouse.Config) (setup []st
 	if sql.Script.Statements != nil && sql.Script.Index(render.Header) < 0 {
 		header = "" // the adapter does not run it
 	}
-	for _, statement := range a.split(header) {
+	statements := a.split(header)
+	for i, statement := range statements {
+		if a.makesRoom(statement, statements[i+1:]) {
+			continue
+		}
 		if !a.opensWith(statement, sessionOnly...) && !a.opensWith(statement, "select") {
 			return nil, cannot("its sql_header may change more than the session")
 		}
 		setup = append(setup, statement)
 	}
 	return setup, nil
+}
+
+// makesRoom reports whether a statement only drops what a later one creates as temporary. A new session does not need it.
+func (a *auditor) makesRoom(statement string, later []string) bool {
+	words := a.words(statement)
+	if len(words) != 5 || !a.opensWith(statement, "drop table if exists", "drop view if exists") {
+		return false
+	}
+	made := words[1] + " " + words[4]
+	return slices.ContainsFunc(later, func(next string) bool { return a.opensWith(next, "create temp "+made, "create temporary "+made) })
 }
 
 // sessionOnly are the first words of statements whose effect ends with the session.

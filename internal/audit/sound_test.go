@@ -114,6 +114,12 @@ func TestHeaderReadiesTheSession(t *testing.T) {
 		p.build(hours(0, 3))
 		db.MustExec("delete from mart.m where id = 5")
 		p.finds(built, all("2 equal; 01 +1 -0 ~0"))
+
+		const ownHour = `{{ config(sql_header="drop table if exists own; create temporary table own as select cast('" ~ var('target_partition') ~ ":00' as timestamp) as hr;") }}`
+		p.define(hourly("own_header", ownHour+"select id, worth, "+hourColumn+events+" where date_trunc('hour', ts) = (select hr from own)", byID))
+		p.build(hours(0, 3))
+		db.MustExec("update raw.events set worth = 2 where id = 5")
+		p.finds(built, all("2 equal; 01 +0 -0 ~1 worth"))
 	})
 }
 
