@@ -38,7 +38,7 @@ Examples:
 				Action: atLeastOne("threads", run.MaxThreads)},
 			toggle("repair", "rebuild the partitions that differ, and those that read them"),
 			toggle("dry-run", "with --repair, print what would run, and write nothing"),
-			choice("on-empty", "with --repair, when a partition that has rows comes out empty, `DO` clear or keep; by default it fails",
+			choice("on-empty", "with --repair, when a partition that has rows comes out empty, `DO` clear or keep",
 				string(guard.ClearWhenEmpty), string(guard.KeepWhenEmpty))),
 		Action: runAudit,
 	}
