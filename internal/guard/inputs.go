@@ -91,6 +91,11 @@ func (j *judge) trimmedUnseen() string {
 	return "its input has lost its oldest rows, and has none left for " + j.name(j.previous())
 }
 
+// followsItsInput reports whether dbtpart chose the partition, and a change of its input explains a new result.
+func (j *judge) followsItsInput() bool {
+	return j.Call.Automatic && slices.ContainsFunc(j.Inputs, func(input Input) bool { return input.Changed })
+}
+
 // emptyResult keeps an empty result from passing for done while the partition has rows.
 func (j *judge) emptyResult() *Refusal {
 	empty := slices.DeleteFunc(slices.Clone(j.Windows), func(window partition.Window) bool { return j.Staged.RowsIn(window, len(j.Windows)) != 0 })
@@ -104,7 +109,7 @@ func (j *judge) emptyResult() *Refusal {
 		return nil
 	case !j.Column.IsTime():
 		return refuse(cause, "give --on-empty keep, or name a date or time column in meta.dbtpart.column and give --on-empty clear")
-	case j.Call.OnEmpty != ClearWhenEmpty && !j.Call.Stale:
+	case j.Call.OnEmpty != ClearWhenEmpty && !j.followsItsInput():
 		return refuse(cause, "give --on-empty clear to delete them, or --on-empty keep")
 	}
 	j.verdict.Deletes = append(j.verdict.Deletes, j.Column.WithinAny(partition.Merge(empty, 0)))

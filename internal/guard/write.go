@@ -64,8 +64,7 @@ type Call struct {
 	OnEmpty OnEmpty
 	// Automatic is set for a partition that dbtpart chose, and Changed under --changed.
 	Automatic, Changed bool
-	// Stale is set for a partition that is built because its inputs have been seen to change.
-	Stale bool
+
 	// Upcoming reports whether the call is going to build a later partition anyway.
 	Upcoming func(partition.Window) bool
 	// Without switches a rule off, for the tests that show each to be needed.
@@ -119,6 +118,8 @@ type Input struct {
 	First time.Time
 	// FirstThen is what First was for the partition's last write. It is zero if that is not known.
 	FirstThen time.Time
+	// Changed is set where its fingerprint is known to differ from that write's.
+	Changed bool
 }
 
 // TextInput is an input whose event_time dbt's filter compares as text, with one of its values.

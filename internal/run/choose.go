@@ -20,9 +20,9 @@ type choice struct {
 	// asked has the spans that the user named, of each model. dbtpart chose the rest.
 	asked     spansByModel
 	refreshes map[*project.Model]refresh
-	// findings say why it chose them. Those in stale have inputs that changed, and those in lost have no rows any more.
-	findings    map[*project.Model]state.Findings
-	stale, lost spansByModel
+	// findings say why it chose them. Those in lost have no rows any more.
+	findings map[*project.Model]state.Findings
+	lost     spansByModel
 	// followers are there only because they read others, and need not run if those come out the same.
 	followers spansByModel
 }
@@ -32,7 +32,7 @@ type spansByModel map[*project.Model][]partition.Window
 func newChoice(graph *plan.Graph) choice {
 	return choice{
 		windows: make([][]partition.Window, len(graph.Models)), refreshes: map[*project.Model]refresh{}, findings: map[*project.Model]state.Findings{},
-		asked: spansByModel{}, stale: spansByModel{}, lost: spansByModel{}, followers: spansByModel{},
+		asked: spansByModel{}, lost: spansByModel{}, followers: spansByModel{},
 	}
 }
 

@@ -65,7 +65,7 @@ func (chosen choice) detect(ctx context.Context, c *call) ([][]partition.Window,
 			return nil, lacksTooMany(model)
 		}
 		found[i], chosen.findings[model] = report.Calendar.Partitions(findings.Windows()...), findings
-		chosen.stale[model] = state.Where(report.Spans, func(s state.Status) bool { return s.Stale })
+
 		chosen.lost[model] = state.Where(report.Spans, func(s state.Status) bool { return s.Marks.Lost })
 		c.explain(model, report, findings)
 	}

@@ -40,7 +40,7 @@ func Repair(ctx context.Context, p *project.Project, options Options, partitions
 		chosen, found := newChoice(c.graph), make([][]partition.Window, len(c.graph.Models))
 		for i, model := range c.graph.Models {
 			found[i] = partitions[model.ID]
-			chosen.stale[model] = partition.Merge(found[i], 0)
+
 		}
 		return chosen, chosen.add(ctx, c, found)
 	})

@@ -34,7 +34,6 @@ func (b *build) newMeter(ctx context.Context, session *conn.Session, sql *projec
 		Call: guard.Call{
 			Now: c.options.Range.Now, Vars: c.vars, OnEmpty: c.options.OnEmpty, Without: c.options.Without,
 			Automatic: b.step.Window.Within(m.asked) == nil, Changed: c.options.Changed, Upcoming: b.step.isUpcoming,
-			Stale: len(b.inputs) > 0 && (b.step.Window.Gaps(m.stale) == nil || b.step.Window.Gaps(m.followers) == nil),
 		},
 	}
 	if write.Config == nil {

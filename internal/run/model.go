@@ -25,8 +25,8 @@ type modelRun struct {
 	config   warehouse.Config
 	// windows are single partitions, even where a step covers several.
 	windows []partition.Window
-	// spans joins them. Stale are the spans whose inputs were seen to change, and followers those that only read other planned ones.
-	spans, stale, followers []partition.Window
+	// spans joins them. Followers are the spans that are planned only because they read other planned ones.
+	spans, followers []partition.Window
 	// asked are the spans of those that the user named, and did not leave to dbtpart.
 	asked []partition.Window
 	// incomplete are the spans of those that lack an input.

@@ -78,7 +78,7 @@ func (e *execution) planSteps(ctx context.Context) error {
 	c := e.call
 	for i, model := range c.graph.Models {
 		m := &modelRun{Model: model, target: model, windows: e.choice.windows[i], asked: e.choice.asked[model], refresh: e.choice.refreshes[model]}
-		m.spans, m.stale, m.followers = partition.Merge(m.windows, 0), e.choice.stale[model], e.choice.followers[model]
+		m.spans, m.followers = partition.Merge(m.windows, 0), e.choice.followers[model]
 		if m.refresh.aside {
 			m.target = model.Aside()
 		}

@@ -93,6 +93,7 @@ func (b *build) readInputs(ctx context.Context) error {
 		found.First = firstOf(now, found.Read)
 		if before, recorded := then.Inputs[input.Node.ID]; recorded && before.Of == now.Of {
 			found.FirstThen = firstOf(before, found.Read)
+			found.Changed = before.Rows != now.Rows || (before.Scheme == now.Scheme && before.Hash != now.Hash)
 		}
 		b.inputs = append(b.inputs, found)
 	}
