@@ -227,16 +227,28 @@ func (q *Query) interval(s Span, negated bool) (Step, bool) {
 	if len(words) == 1 && q.At(s.From).Kind == sqltext.Number {
 		words = append(words, "day")
 	}
-	words = slices.DeleteFunc(words, func(word string) bool { return word == "interval" || word == "::" })
-	if len(words) != 2 {
-		return Step{}, false
-	}
-	count, err := strconv.Atoi(words[0])
+	words = slices.DeleteFunc(words, func(word string) bool { return slices.Contains(intervalWords, word) })
+	step := Step{Kind: Shifts, count: 1}
 	if negated {
-		count = -count
+		step.count = -1
 	}
-	return Step{Shifts, unitOf(words[1]), count}, err == nil
+	// dbt.dateadd multiplies one unit by the count.
+	for factor := range strings.SplitSeq(strings.ReplaceAll(strings.Join(words, " "), "- ", "-"), " * ") {
+		number, unit, hasUnit := strings.Cut(factor, " ")
+		count, err := strconv.Atoi(number)
+		if err != nil || hasUnit && (step.Argument != "" || strings.Contains(unit, " ")) {
+			return Step{}, false
+		}
+		step.count *= count
+		if hasUnit {
+			step.Argument = unitOf(unit)
+		}
+	}
+	return step, step.Argument != ""
 }
+
+// intervalWords have no say in the length of an interval.
+var intervalWords = strings.Fields("interval :: ( ) cast as int integer bigint")
 
 // unitOf spells a unit as a grain is spelled.
 func unitOf(words string) string {

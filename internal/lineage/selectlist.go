@@ -60,7 +60,8 @@ func (s *statement) itemNamed(b *Block, column string) int {
 // stars returns the qualifier of each star in a select list, which is "" for a bare one.
 func (s *statement) stars(b *Block) (qualifiers []string) {
 	for _, item := range b.Items {
-		if end := s.pathEnd(item.From); s.At(item.From).Is("*") {
+		end := s.pathEnd(item.From)
+		if s.At(item.From).Is("*") {
 			qualifiers = append(qualifiers, "")
 		} else if s.At(end).Is(".") && s.At(end+1).Is("*") {
 			qualifiers = append(qualifiers, s.Name(end-1))
