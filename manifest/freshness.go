@@ -78,7 +78,7 @@ func (f *Freshness) changedNodes() (changes []string) {
 	for _, node := range f.manifest.Nodes {
 		// The other kinds record no checksum of a whole file, or have no say in SQL.
 		inSQL := path.Ext(node.Path) == ".sql" && (node.Kind == "test" || node.Kind == "snapshot")
-		if (node.Kind != "model" && !inSQL) || node.Checksum == "" || node.Path == "" {
+		if (node.Kind != "model" && !node.IsFunction() && !inSQL) || node.Checksum == "" || node.Path == "" {
 			continue
 		}
 		raw, hasRaw := node.RawCode()

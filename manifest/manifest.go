@@ -35,7 +35,7 @@ type Manifest struct {
 	// Sections holds every top-level key, undecoded.
 	Sections map[string]gjson.Result
 
-	Nodes  []*Node // nodes and sources, sorted by ID
+	Nodes  []*Node // nodes, sources and functions, sorted by ID
 	Macros *Macros
 	byID   map[string]*Node
 
@@ -79,7 +79,7 @@ func parse(path string, data []byte) (m *Manifest, valid bool) {
 
 func (m *Manifest) readSection(section string, r *jsonReader) {
 	switch section {
-	case "nodes", "sources":
+	case "nodes", "sources", "functions":
 		for id := range r.keys() {
 			m.Nodes = append(m.Nodes, readNode(id, r))
 		}

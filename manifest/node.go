@@ -159,6 +159,9 @@ func (n *Node) EventTime() string { return n.Config.Get("event_time").Str }
 // IsEphemeral reports whether dbt inlines the node as a CTE.
 func (n *Node) IsEphemeral() bool { return n.Materialized == "ephemeral" }
 
+// IsFunction reports whether the node is a user-defined function, which models call through function().
+func (n *Node) IsFunction() bool { return n.Kind == "function" }
+
 // IsMicrobatch reports whether dbt runs the node in batches.
 func (n *Node) IsMicrobatch() bool {
 	return n.Materialized == "incremental" && n.Config.Get("incremental_strategy").Str == "microbatch"

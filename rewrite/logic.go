@@ -22,6 +22,9 @@ func (m *Model) Logic() string {
 		source, _ := node.RawCode()
 		fmt.Fprintln(hash, source)
 		for _, parent := range node.Parents {
+			if parent.IsFunction() {
+				continue
+			}
 			fmt.Fprintln(hash, parent.RelationName, parent.EventTime())
 			if parent.IsEphemeral() && !seen[parent] {
 				seen[parent] = true

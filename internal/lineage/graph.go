@@ -46,7 +46,7 @@ func IsView(node *manifest.Node) bool {
 // Tables returns the stored tables that show through some nodes: each itself, or those that a view reads.
 func Tables(nodes ...*manifest.Node) (tables []*manifest.Node) {
 	walkViews(nodes, func(node *manifest.Node) {
-		if !IsView(node) && node.Kind != "function" {
+		if !IsView(node) && !node.IsFunction() {
 			tables = append(tables, node)
 		}
 	})

@@ -118,7 +118,7 @@ func (p *pushdown) block(s *statement, b *Block, inherited []limit, depth int) {
 func (p *pushdown) node(node *manifest.Node, limits []limit, doubts []string) {
 	p.budget--
 	switch {
-	case p.budget < 0, node.Kind == "function":
+	case p.budget < 0, node.IsFunction():
 	case IsView(node):
 		p.view(node, limits)
 	default:

@@ -149,7 +149,7 @@ func (s *side) sourceOf(m *project.Model) string {
 		}
 		text.WriteString(section(node.ID, code))
 		for _, parent := range node.Parents {
-			if seen[parent] {
+			if seen[parent] || parent.IsFunction() {
 				continue
 			}
 			seen[parent] = true

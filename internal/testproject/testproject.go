@@ -29,17 +29,20 @@ const (
 		"event_time": "at", "batch_size": "day", "begin": "2022-12-01T00:00:00", "lookback": 1`
 )
 
-var reference = regexp.MustCompile(`ref\('(\w+)'\)|source\('raw', '(\w+)'\)`)
+var reference = regexp.MustCompile(`ref\('(\w+)'\)|source\('raw', '(\w+)'\)|function\('(\w+)'\)`)
 
 // Model returns a view, unless config, which is lists of JSON keys, says otherwise.
-// Its parents are those that sql names as ref('x') or source('raw', 'x').
+// Its parents are those that sql names as ref('x'), source('raw', 'x') or function('x').
 func Model(name, sql string, config ...string) Node {
 	parents := []string{}
 	for _, match := range reference.FindAllStringSubmatch(sql, -1) {
-		if match[1] != "" {
+		switch {
+		case match[1] != "":
 			parents = append(parents, "model.p."+match[1])
-		} else {
+		case match[2] != "":
 			parents = append(parents, "source.p.raw."+match[2])
+		default:
+			parents = append(parents, "function.p."+match[3])
 		}
 	}
 	settings := keys(append([]string{`"materialized": "view", "full_refresh": null, "meta": {}`}, config...))
@@ -58,6 +61,13 @@ func Source(name string, config ...string) Node {
 		"fqn": []string{"p", "raw", name}, "original_file_path": "models/sources.yml", "config": keys(config),
 		"database": "db", "schema": "raw", "identifier": name, "relation_name": `"db"."raw"."` + name + `"`,
 	}
+}
+
+// Function returns a SQL function of one argument, x, whose type it returns.
+func Function(name, body, dataType string) Node {
+	return Model(name, body, `"materialized": "function", "type": "scalar"`).With("unique_id", "function.p."+name).With("resource_type", "function").
+		With("original_file_path", "functions/"+name+".sql").With("relation_name", nil).
+		With("arguments", []Node{{"name": "x", "data_type": dataType}}).With("returns", Node{"data_type": dataType})
 }
 
 // Macro returns a macro of the project, in a file of its own.
@@ -100,7 +110,7 @@ func Write(t testing.TB, files Files, nodes ...Node) string {
 func WriteTo(t testing.TB, dir string, files Files, nodes ...Node) {
 	t.Helper()
 	all := Files{"dbt_project.yml": "name: p\nprofile: p\n", "models/sources.yml": "version: 2\n"}
-	sections := map[string]Node{"nodes": {}, "sources": {}, "macros": builtInMacros(t), "metadata": {
+	sections := map[string]Node{"nodes": {}, "sources": {}, "functions": {}, "macros": builtInMacros(t), "metadata": {
 		"dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json", "dbt_version": "1.11.7",
 		"adapter_type": "postgres", "project_name": "p", "invocation_id": "1",
 	}}
@@ -109,6 +119,8 @@ func WriteTo(t testing.TB, dir string, files Files, nodes ...Node) {
 		switch node["resource_type"] {
 		case "source":
 			section = "sources"
+		case "function":
+			section = "functions"
 		case "macro":
 			section, text = "macros", node["macro_sql"]
 		}

@@ -175,7 +175,7 @@ func (c *context) graphRecord() jinja.Value {
 			return &record{
 				keys: func() ([]string, error) { return c.sectionKeys(name), nil },
 				get: func(id string) (jinja.Value, error) {
-					if node := c.Project.Node(id); node != nil && (node.Kind == "source") == (name == "sources") {
+					if node := c.Project.Node(id); node != nil && !node.IsFunction() && (node.Kind == "source") == (name == "sources") {
 						return c.nodeRecord(node, false), nil
 					}
 					return nil, nil

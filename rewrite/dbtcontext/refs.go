@@ -156,7 +156,7 @@ func (c *context) ref(_ *jinja.Thread, args jinja.Args) (jinja.Value, error) {
 		}
 	}
 	return c.resolve("ref", name, func(node *manifest.Node) bool {
-		return node.Kind != "source" && node.Name == name && (home == "" || node.Package == home) &&
+		return node.Kind != "source" && !node.IsFunction() && node.Name == name && (home == "" || node.Package == home) &&
 			node.Version == cmp.Or(version, node.Field("latest_version").String())
 	})
 }
