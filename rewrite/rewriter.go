@@ -35,6 +35,7 @@ type Rewriter struct {
 	settings     Settings
 	vars, env    map[string]binding // of every partitioned model
 	invocationID string             // of a run; SQL that is only written out keeps the manifest's
+	definitions  sync.Map           // *manifest.Node to a func() Definition
 	movingNames  sync.Map           // *manifest.Node to the reason, or ""
 }
 

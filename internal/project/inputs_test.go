@@ -65,6 +65,7 @@ func TestTimedInputs(t *testing.T) {
 		"before its event_time":   {sql: "select id from " + rawLog + " where" + inWindow("loaded"), want: "log.loaded 0,0 session"},
 		"a batch":                 {sql: "select id from " + rawLog, config: tp.Microbatch, want: "log.at 0,0 batch"},
 		"a look-back":             {sql: "select id from " + rawLog + " where at >= " + start + " - interval '7 hours' and at < " + end, want: "log.at 7,0 session"},
+		"dbt.dateadd":             {sql: "select id from " + rawLog + ` where at between {{ dbt.dateadd('hour', -2, "'" ~ var('target_partition') ~ "'::timestamp") }} and ` + start, want: "log.at 2,0 session"},
 		"a shifted column":        {sql: "select id from " + rawLog + " where" + inWindow("at + interval '2 hours'"), want: "log.at 2,0 session"},
 		"the whole day":           {sql: "select id from " + rawLog + " where at::date = " + start + "::date", want: "log.at 23,23 session"},
 		"the month so far":        {sql: "select id from " + rawLog + " where at >= date_trunc('month', " + start + ") and at < " + end, want: "log.at 743,0 session"},
@@ -129,5 +130,33 @@ func TestInputsOfDoublingCTEsEnd(t *testing.T) {
 	}
 	if got := spellInputs(readerOf(t, sql.String()+" select * from c40 where"+inWindow("at"), "")); got != "log.at 0,0 session" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestMarginIsInferredOnlyWherePlain(t *testing.T) {
+	const (
+		from     = "select id from " + parent + " where _partition_hourly"
+		lookBack = from + " between " + start + " - interval '7 hours' and " + start
+	)
+	for name, c := range map[string]struct{ sql, config, want string }{
+		"a look-back":              {sql: lookBack, want: "{7 0} true"},
+		"its own window":           {sql: from + " = " + start, want: "{0 0} true"},
+		"declared":                 {sql: lookBack, config: tp.Hourly + declaring(`{"parent": {"before": 2}}`), want: "{2 0} true"},
+		"through a view":           {sql: "select id from {{ ref('v') }} where h = " + start + " + interval '1 hour'", want: "{0 1} true"},
+		"its day of a daily table": {sql: "select id from {{ ref('daily') }} where at::date = " + start + "::date", want: "{0 0} true"},
+		"the day so far":           {sql: from + " between date_trunc('day', " + start + ") and " + start, want: "{0 0} false"},
+		"unbounded":                {sql: from + " <= " + start, want: "{0 0} false"},
+		"also whole":               {sql: lookBack + " and id in (select id from " + parent + ")", want: "{0 0} false"},
+		"another column":           {sql: "select id from " + parent + " where" + inWindow("loaded"), want: "{0 0} false"},
+		"after a window function":  {sql: "select * from (select *, lag(id) over (order by id) from " + parent + ") p where _partition_hourly = " + start, want: "{0 0} false"},
+		"through a table":          {sql: "select id from {{ ref('stored') }} where _partition_hourly = " + start, want: "{0 0} false"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := readerOf(t, c.sql, c.config, tp.Model("v", "select id, _partition_hourly as h from "+parent), tp.Model("stored", "select * from "+parent, table))
+			margin, known := m.MarginOn(m.Parents[0], m.Upstream()[0].Node)
+			if got := fmt.Sprint(margin, known); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
 	}
 }

@@ -45,6 +45,10 @@ type Model struct {
 		once sync.Once
 		list []*lineage.Input
 	}
+	upstreamLogic struct {
+		once sync.Once
+		hash string
+	}
 	original *Model // of a model that was set aside
 }
 

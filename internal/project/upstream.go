@@ -1,6 +1,9 @@
 package project
 
 import (
+	"slices"
+
+	"github.com/dbtpart/dbtpart/internal/lineage"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/manifest"
 )
@@ -38,14 +41,32 @@ func (m *Model) Upstream() (upstream []Upstream) {
 	return upstream
 }
 
-// MarginOn returns what meta.dbtpart.reads declares for a parent, or else for the model that shows through it.
-func (m *Model) MarginOn(parent, through *manifest.Node) (margin partition.Margin, declared bool) {
-	margin, declared = m.Partitioned.Reads[parent]
-	if !declared {
-		margin, declared = m.Partitioned.Reads[through]
+// MarginOn returns what the model reads of a parent, or of the model that shows through it: what
+// meta.dbtpart.reads declares, or else what its SQL plainly shows. Known is false where neither tells.
+func (m *Model) MarginOn(parent, through *manifest.Node) (margin partition.Margin, known bool) {
+	for _, node := range []*manifest.Node{parent, through} {
+		if margin, declared := m.Partitioned.Reads[node]; declared {
+			return margin, true
+		}
 	}
-	return margin, declared
+	if !m.project.IsPartitioned(through) || !m.project.showsOnlyDirectly(parent, through) {
+		return margin, false
+	}
+	if margin, declared := m.DeclaredReads(through); declared {
+		return margin, true
+	}
+	for _, in := range m.Inputs() {
+		if in.Node == through {
+			return in.Reads, in.Plain
+		}
+	}
+	return margin, false
 }
 
-// UpstreamLogic identifies the views and functions that a partitioned model's SELECT goes through. It is "" if there are none.
-func (m *Model) UpstreamLogic() string { return "" }
+// showsOnlyDirectly reports whether a model's rows reach a node through views, and through no unpartitioned table, whose SQL is not read.
+func (p *Project) showsOnlyDirectly(node, model *manifest.Node) bool {
+	tables := lineage.Tables(node)
+	return slices.Contains(tables, model) && !slices.ContainsFunc(tables, func(table *manifest.Node) bool {
+		return !p.IsPartitioned(table) && slices.Contains(manifest.Ancestors(table), model)
+	})
+}
