@@ -26,6 +26,7 @@ const (
 	NoFilteredInput   Rule = "no-filtered-input"
 	SameSQL           Rule = "same-sql"
 	ParentReadWhole   Rule = "parent-read-whole"
+	UndeclaredReads   Rule = "undeclared-reads"
 	DateUnderHours    Rule = "date-under-hours"
 	ConcurrentThis    Rule = "concurrent-this"
 	RerunDoubles      Rule = "rerun-doubles"
@@ -43,7 +44,7 @@ const (
 
 // Rules lists them all.
 var Rules = []Rule{
-	InvalidModel, UniqueKey, PartitionBy, AliasAfterRef, NoFilteredInput, SameSQL, ParentReadWhole,
+	InvalidModel, UniqueKey, PartitionBy, AliasAfterRef, NoFilteredInput, SameSQL, ParentReadWhole, UndeclaredReads,
 	DateUnderHours, ConcurrentThis, RerunDoubles, OverwritesTable, WallClock, FrozenTestWhere, NeedlessTestClock,
 	InclusiveEnd, ExclusiveLast, OnlyMidnight, CoarseKey, TextEventTime, SessionZone,
 }
@@ -129,6 +130,7 @@ func (s *checkedModel) check() {
 		s.checkKeyGrain(filters)
 		s.checkTextTimes(filters)
 		s.checkSessionZone(filters)
+		s.checkMargins()
 	}
 	s.checkTests()
 }
