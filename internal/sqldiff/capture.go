@@ -23,6 +23,8 @@ const (
 	Statements Form = "statements"
 	FirstRun   Form = "first_run"
 	Test       Form = "test"
+	// Upstream is a view or a function that the SELECT goes through.
+	Upstream Form = "upstream"
 	// Source stands in where the SQL does not tell all.
 	Source Form = "source"
 )
@@ -33,7 +35,7 @@ const sourceFolder = "source/"
 // file is one text of a model. Its path is that of compile's output tree.
 type file struct {
 	form Form
-	key  string // the partition or the test, if the form has several
+	key  string // the partition, the test or the view, if the form has several
 	path string
 	text string
 }
@@ -43,6 +45,8 @@ type model struct {
 	name  string
 	facts map[string]string
 	files []file
+	// upstream holds the views and functions.
+	upstream []file
 	// windows are the partitions by name. A snapshot has none.
 	windows map[string]partition.Window
 	// source is set wherever it is known, and bySource says why it must be compared.
@@ -84,6 +88,7 @@ func (s *side) capture(id string) *model {
 	}
 	captured := &model{name: m.Label, facts: s.factsOf(m), windows: map[string]partition.Window{}}
 	captured.source = file{form: Source, path: sourceFolder + m.Folder + ".txt", text: s.sourceOf(m)}
+	captured.upstream = s.upstreamOf(m)
 	captured.err = m.Partitioned.Err
 	if captured.err == nil {
 		captured.err = s.compile(m, captured)

@@ -58,6 +58,8 @@ type FactChange struct {
 type Change struct {
 	Form Form   `json:"form"`
 	Test string `json:"test,omitempty"`
+	// Node is the view or the function, as view.NAME or function.NAME.
+	Node string `json:"node,omitempty"`
 	// Partitions are those that it touches, of Tried. Diff is that of the first.
 	Partitions []string `json:"partitions,omitempty"`
 	Tried      int      `json:"tried,omitempty"`
@@ -102,6 +104,7 @@ func compareAll(current *side, earlier []string, load func(id string) (pair, err
 		problems[i] = err
 		if err == nil {
 			changes[i] = both.compare()
+			changes[i].Changes = append(changes[i].Changes, current.compareUpstream(both)...)
 			amend(both, &changes[i])
 		}
 		return nil

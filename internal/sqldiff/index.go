@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -36,11 +37,11 @@ func (m *model) encode(folder string) (string, map[string]string) {
 	}
 	files, bases := map[string]string{}, map[Form][]base{}
 	index := modelIndex{Name: m.name, Facts: m.facts}
-	all := m.files
+	all := slices.Concat(m.files, m.upstream)
 	if m.bySource != "" {
 		// The rest of the reason has line numbers, which would change with every edit.
 		index.BySource, _, _ = strings.Cut(m.bySource, ":")
-		all = append(all[:len(all):len(all)], m.source)
+		all = append(all, m.source)
 	}
 	var entries []string
 	for _, f := range all {
@@ -107,6 +108,8 @@ func (s *snapshot) load(id string) (*model, error) {
 			return nil, s.damaged(name, err)
 		case f.form == Source:
 			m.source = f
+		case f.form == Upstream:
+			m.upstream = append(m.upstream, f)
 		default:
 			m.files = append(m.files, f)
 		}

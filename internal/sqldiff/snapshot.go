@@ -70,6 +70,7 @@ func AgainstSnapshot(project *project.Project, dir string, update bool, options 
 		return nil, err
 	}
 	next := map[string]string{}
+	var lacking []string
 	load := func(id string) (pair, error) {
 		before, err := old.load(id)
 		if err != nil && update {
@@ -81,7 +82,12 @@ func AgainstSnapshot(project *project.Project, dir string, update bool, options 
 		}
 		return pair{id, before, after}, err
 	}
-	report, err := compareAll(current, slices.Collect(maps.Keys(old.head.Models)), load, func(p pair, _ *ModelChange) {
+	report, err := compareAll(current, slices.Collect(maps.Keys(old.head.Models)), load, func(p pair, change *ModelChange) {
+		if !update && p.lacksUpstream() && len(change.Changes) == 0 {
+			old.mutex.Lock()
+			lacking = append(lacking, change.Name)
+			old.mutex.Unlock()
+		}
 		if p.after != nil && (update || options.Patch) {
 			index, files := p.after.encode(current.models[p.id].Folder)
 			old.mutex.Lock()
@@ -95,6 +101,10 @@ func AgainstSnapshot(project *project.Project, dir string, update bool, options 
 	}
 	for _, id := range slices.Sorted(maps.Keys(selfCheckFailed)) {
 		report.Notes = append(report.Notes, "dbt compiled other SQL for "+current.Node(id).Label+" than dbtpart makes, so a change to it may not show. See `dbtpart verify`.")
+	}
+	if len(lacking) > 0 {
+		slices.Sort(lacking)
+		report.Notes = append(report.Notes, "The snapshot lacks the views and functions of "+someOf(lacking)+", so a change to those does not show. --update adds them.")
 	}
 	if !update && !options.Patch {
 		return report, nil
@@ -294,6 +304,9 @@ func (m *model) tidied() *model {
 	}
 	for i := range m.files {
 		m.files[i].text = tidy(m.files[i].text)
+	}
+	for i := range m.upstream {
+		m.upstream[i].text = tidy(m.upstream[i].text)
 	}
 	m.source.text = tidy(m.source.text)
 	return m

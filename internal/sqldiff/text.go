@@ -14,7 +14,7 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-var formNames = map[Form]string{Select: "SELECT", Statements: "statements", FirstRun: "first run", Test: "test", Source: "source"}
+var formNames = map[Form]string{Select: "SELECT", Statements: "statements", FirstRun: "first run", Test: "test", Upstream: "upstream", Source: "source"}
 
 // title says where a change is.
 func (c Change) title() string {
@@ -22,6 +22,8 @@ func (c Change) title() string {
 	switch {
 	case c.Test != "":
 		title += " " + c.Test
+	case c.Node != "":
+		title += " " + strings.Replace(c.Node, ".", " ", 1)
 	case c.Tried == 1:
 		title += ", in " + c.spans
 	case c.Tried > 0 && len(c.Partitions) == c.Tried:

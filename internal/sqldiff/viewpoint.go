@@ -56,7 +56,7 @@ func namePartOf(node *manifest.Node, part string) namePart {
 	return namePart{node.ID, part, node.Config.Get(part).Str}
 }
 
-// mentioned returns the nodes whose names can stand in the SQL of a partitioned model or of its tests.
+// mentioned returns the nodes whose names can stand in the SQL of a partitioned model, of its views or of its tests.
 func mentioned(p *project.Project) []*manifest.Node {
 	var nodes []*manifest.Node
 	seen := map[*manifest.Node]bool{}
@@ -69,10 +69,9 @@ func mentioned(p *project.Project) []*manifest.Node {
 		if node.Kind != "test" {
 			nodes = append(nodes, node)
 		}
-		if p.IsPartitioned(node) || node.IsEphemeral() || node.Kind == "test" {
-			for _, parent := range node.Parents {
-				visit(parent)
-			}
+		// A table here may be a view on another target, so its parents count too.
+		for _, parent := range node.Parents {
+			visit(parent)
 		}
 	}
 	for _, model := range p.Partitioned {
