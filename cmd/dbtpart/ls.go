@@ -19,7 +19,7 @@ func listCommand() *cli.Command {
 	return &cli.Command{
 		Name:    "ls",
 		Aliases: []string{"list"},
-		Usage:   "List the partitioned models, with the route that each one's SQL takes and the scope of its tests",
+		Usage:   "List the partitioned models, with the route that each one's SQL takes, the scope of its tests and its watched inputs",
 		Description: `Where other incremental models read vars such as start_date, it proposes the meta.dbtpart that takes them in.
 
 Examples:
@@ -59,7 +59,7 @@ func list(_ context.Context, c *cli.Command) error {
 	if c.String("output") == "name" {
 		return errors.Join(problems, printTable(c.Writer, names))
 	}
-	return errors.Join(problems, printTable(c.Writer, rows), printTests(c.Writer, models))
+	return errors.Join(problems, printTable(c.Writer, rows), printTests(c.Writer, models), printWatched(c.Writer, models), printUnwatched(c.Writer, models))
 }
 
 // someLabels names the first few models, and counts the rest.

@@ -27,6 +27,7 @@ func List(p *project.Project, span partition.Range) ([]Description, error) {
 			}
 		}
 		descriptions[i], problems[i] = Describe(p, models[i], outcome), outcome.err
+		descriptions[i].Watched, descriptions[i].Unwatched = describeInputs(models[i])
 		for _, test := range models[i].Tests() {
 			descriptions[i].Tests = append(descriptions[i].Tests, describeTest(test))
 		}

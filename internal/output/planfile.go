@@ -85,6 +85,9 @@ type Description struct {
 	DbtOnly      []string          `json:"dbt_only,omitempty"`
 	Error        string            `json:"error,omitempty"`
 	Tests        []TestDescription `json:"tests,omitempty"`
+	// Only `ls` has the inputs.
+	Watched   []WatchedInput   `json:"watched_inputs,omitempty"`
+	Unwatched []UnwatchedInput `json:"unwatched_inputs,omitempty"`
 }
 
 // Describe sums a model up, given how its steps came out.
