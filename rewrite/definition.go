@@ -60,7 +60,7 @@ func (r *Rewriter) bodyOf(node *manifest.Node) string {
 	reach := r.Project.Reaches.Of(node)
 	if _, hasSource := node.RawCode(); hasSource && !node.IsPython() && !r.ReadsPartition(reach) {
 		if sql, err := r.Engine.Select(node, in, &dbtcontext.Trace{}); err == nil {
-			return sql
+			return strings.TrimSpace(sql) + "\n"
 		}
 	}
 	return r.sourcesOf(node, reach) + r.valuesOf(node, reach, in)
