@@ -61,9 +61,10 @@ func (s *statement) itemNamed(b *Block, column string) int {
 func (s *statement) stars(b *Block) (qualifiers []string) {
 	for _, item := range b.Items {
 		end := s.pathEnd(item.From)
-		if s.At(item.From).Is("*") {
+		switch {
+		case s.At(item.From).Is("*"):
 			qualifiers = append(qualifiers, "")
-		} else if s.At(end).Is(".") && s.At(end+1).Is("*") {
+		case s.At(end).Is(".") && s.At(end+1).Is("*"):
 			qualifiers = append(qualifiers, s.Name(end-1))
 		}
 	}

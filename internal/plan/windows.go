@@ -57,6 +57,44 @@ func (g *Graph) Restate(windows [][]partition.Window, horizon Horizon) error {
 	return g.spread(windows, horizon, func(*project.Model) (bool, bool) { return true, false })
 }
 
+// Follow is Restate for a run that leaves a reader alone if its inputs come out the same. So it also adds the
+// partitions that only may read one, such as all later ones of a model that reads all earlier time.
+func (g *Graph) Follow(windows [][]partition.Window, horizon Horizon) error {
+	if err := g.Restate(windows, horizon); err != nil {
+		return err
+	}
+	for i, model := range g.Models {
+		if model.Partitioned == nil {
+			continue
+		}
+		var readers []partition.Window
+		for _, input := range model.TimedInputs() {
+			parent := slices.IndexFunc(g.Models, func(other *project.Model) bool { return other.Node == input.Node })
+			if parent < 0 {
+				continue
+			}
+			for _, span := range partition.Merge(windows[parent], 0) {
+				span = model.Partitioned.Widen(span, input.Margin.Reversed())
+				if input.Unbounded {
+					span.End = partition.AllTime.End
+				}
+				readers = append(readers, span)
+			}
+		}
+		if len(readers) == 0 {
+			continue
+		}
+		before := len(windows[i])
+		windows[i], _ = model.Partitioned.Extend(windows[i], readers, g.horizonOf(model, horizon)) // Restate reports too many
+		if len(windows[i]) > before {
+			if err := g.Restate(windows, horizon); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (g *Graph) spread(windows [][]partition.Window, horizon Horizon, directions func(*project.Model) (down, up bool)) error {
 	reach := make([]partition.Reach, len(g.Models))
 	for i, model := range g.Models {

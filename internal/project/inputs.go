@@ -83,6 +83,9 @@ func (m *Model) TimedInputs() (inputs []TimedInput) {
 
 // watchedColumn returns the column that the SQL filters or, where the model declares that it reads the table by time, the table's own.
 func (m *Model) watchedColumn(in *lineage.Input) string {
+	if m.project.holdsOnePartition(in.Node) {
+		return ""
+	}
 	if in.Column != "" || m.watchesView(in.Behind) {
 		return in.Column
 	}
@@ -95,6 +98,25 @@ func (m *Model) watchedColumn(in *lineage.Input) string {
 		return ""
 	}
 	return m.project.graph.TimeColumn(in.Node)
+}
+
+// holdsOnePartition reports whether a table is built anew for each partition, so that its rows tell nothing of the others.
+func (p *Project) holdsOnePartition(node *manifest.Node) bool {
+	if node.Kind != "model" || p.IsPartitioned(node) {
+		return false
+	}
+	seen := map[*manifest.Node]bool{node: true}
+	for pending := []*manifest.Node{node}; len(pending) > 0; pending = pending[1:] {
+		if p.Rewriter.ReadsPartition(p.Reaches.Of(pending[0])) {
+			return true
+		}
+		for _, parent := range pending[0].Parents {
+			if parent.Kind == "model" && !p.IsPartitioned(parent) && !seen[parent] {
+				seen[parent], pending = true, append(pending, parent)
+			}
+		}
+	}
+	return false
 }
 
 func (m *Model) watchesView(view *manifest.Node) bool {
@@ -124,6 +146,8 @@ func (m *Model) unwatched(in *lineage.Input) UnwatchedInput {
 	// A time column is enough where a filter is there to be matched with it.
 	needsReads := true
 	switch {
+	case m.project.holdsOnePartition(in.Node):
+		return UnwatchedInput{Node: in.Node, Why: "it holds one partition at a time"}
 	case m.watchesView(in.Behind):
 		return UnwatchedInput{Node: in.Node, Why: "the view " + in.Behind.Label + " is watched in its place"}
 	case in.Behind != nil:

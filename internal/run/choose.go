@@ -53,7 +53,7 @@ func (c choice) add(ctx context.Context, call *call, found [][]partition.Window)
 		reached[i] = slices.Clone(found[i])
 	}
 	var problem error
-	if err := call.graph.Restate(reached, call.horizon(ctx, &problem)); err != nil || problem != nil {
+	if err := call.graph.Follow(reached, call.horizon(ctx, &problem)); err != nil || problem != nil {
 		return errors.Join(err, problem)
 	}
 	for i, model := range call.graph.Models {

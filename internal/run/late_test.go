@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -140,4 +141,58 @@ func TestOneQueryOfAnInputServesTheCheckOfAllItsReaders(t *testing.T) {
 	db.MustExec("select setval('raw.queries', 1)")
 	expect(t, "ran", p.run(staleAt(30)).ran())
 	p.has("select last_value - 1 from raw.queries", "1")
+}
+
+func TestStaleReachesEveryReaderOfAllEarlierTimeInOneCall(t *testing.T) {
+	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		soFar := hourly("so_far", "select "+thisHour+" as _partition_hourly, count(*) as n from {{ ref('m') }} where _partition_hourly <= "+thisHour, declares(begins))
+		p := newProject(t, db, hourly("m", hourOfRows, declares(begins)), soFar)
+		p.run(scheduledAt(4))
+		p.addLate(900, 1)
+		p.run(staleAt(4)).steps("so_far", "done done done")
+		p.has("select n from mart.so_far order by 1", "4 9 13 17")
+		db.MustExec("delete from raw.events where id < 4; delete from mart.m where id < 4")
+		p.leaves("so_far", func() {
+			p.run(staleAt(4), "so_far")
+			p.call(Run, hours(3, 4), "so_far").says("would lose rows")
+		})
+	})
+}
+
+func TestAnInputIsWatchedThroughAViewThatCastsItsText(t *testing.T) {
+	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		const staging = "select id, cast(ts as timestamp) as happened_at from "
+		view := testproject.Model("staged", staging+"{{ source('raw', 'events') }}", `"materialized": "view"`)
+		p := newProject(t, db, view, hourly("m", "select id, date_trunc('hour', happened_at) as _partition_hourly from {{ ref('staged') }} where date_trunc('hour', happened_at) = "+thisHour, declares(begins)))
+		db.MustExec("alter table raw.events alter column ts type text; create schema mart; create view mart.staged as " + staging + "raw.events")
+		p.run(scheduledAt(3), "m")
+		p.addLate(900, 1)
+		expect(t, "ran", p.run(scheduledAt(4), "m").says("raw.events gained 1 row").ran(), "m/2024-01-01T01", "m/2024-01-01T03")
+	})
+}
+
+func TestAnEditToAViewMakesPartitionsChangedAndNotStale(t *testing.T) {
+	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		nodes := func(factor string) []node {
+			view := testproject.Model("staged", "select id, ts, worth * "+factor+" as worth from {{ source('raw', 'events') }}", `"materialized": "view"`)
+			return []node{view, hourly("m", strings.Replace(hourOfRows, "{{ source('raw', 'events') }}", "{{ ref('staged') }}", 1), declares(begins))}
+		}
+		p := newProject(t, db, nodes("1")...)
+		db.MustExec("create schema mart; create view mart.staged as select * from raw.events")
+		p.run(scheduledAt(2), "m")
+		p.Define(append(nodes("2"), testproject.Source("events", `"event_time": "ts"`))...)
+		db.MustExec("create or replace view mart.staged as select id, ts, worth * 2 as worth from raw.events")
+		p.run(staleAt(2), "m").steps("m", "")
+		p.run(scheduledAt(2).but(func(o *Options) { o.Changed = true }), "m").steps("m", "done done")
+		p.has("select sum(worth) from mart.m", "16")
+	})
+}
+
+func TestATableThatHoldsOnePartitionIsNotWatched(t *testing.T) {
+	t.Parallel()
+	one := testproject.Model("one", hourOfRows, `"materialized": "table", "meta": {"dbtpart": {"enabled": false}}`)
+	p := newProject(t, testdb.DuckDB(t), one, copyOf("m", "one"))
+	if inputs := must(p.open(longAfter, "m").Selected())[0].TimedInputs(); len(inputs) > 0 {
+		t.Errorf("it watches %s", inputs[0].Node.Label)
+	}
 }

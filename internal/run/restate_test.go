@@ -122,8 +122,7 @@ func TestALateHourReachesItsReadersAndNoFurtherThanWasBuilt(t *testing.T) {
 	r := p.run(only("2024-01-01T20"), "clicks+")
 	expect(t, "steps", r.ran(), slices.Concat([]string{"clicks/2024-01-01T20", "daily/2024-01-01", "daily/2024-01-02"},
 		stepsOf("trailing", "2024-01-01", 20, 24), stepsOf("trailing", "2024-01-02", 0, 4))...)
-	expect(t, "notes", r.notes(), "assumed that each partition of daily reads only its own window of trailing; meta.dbtpart.reads declares otherwise",
-		"daily: 2024-01-02 reads trailing 2024-01-02T06, which is missing or incomplete, so it stays open; `dbtpart run --missing` builds both")
+	expect(t, "notes", r.notes(), "daily: 2024-01-02 reads trailing 2024-01-02T06, which is missing or incomplete, so it stays open; `dbtpart run --missing` builds both")
 
 	expect(t, "at the end of what was built", p.run(only("2024-01-02T04"), "clicks+1").ran(), "clicks/2024-01-02T04", "trailing/2024-01-02T04", "trailing/2024-01-02T05")
 	expect(t, "without +", p.run(only("2024-01-01T20"), "clicks trailing").ran(), "clicks/2024-01-01T20", "trailing/2024-01-01T20")

@@ -170,12 +170,12 @@ func chooseOwed(ctx context.Context, c *call, replay ledger.Replay) (choice, err
 }
 
 // mayRead reports whether a model's window may read any of an input's ascending windows.
-// Unless it declares what it reads, or dbt filters it, that may be any earlier one.
+// Unless what it reads is known, or dbt filters it, that may be any earlier one.
 func mayRead(graph *plan.Graph, model *project.Model, window partition.Window, input partition.Input, windows []partition.Window) bool {
 	m, parent := model.Partitioned, graph.Models[input.Model].Node
 	read := m.Widen(window, input.Margin)
-	_, declared := m.Reads[parent]
-	bounded := declared || input.Margin != (partition.Margin{}) || (m.Microbatch && parent.EventTime() != "" && !m.Reach.Unfiltered)
+	_, known := model.MarginOn(parent, parent)
+	bounded := known || input.Margin != (partition.Margin{}) || (m.Microbatch && parent.EventTime() != "" && !m.Reach.Unfiltered)
 	first := sort.Search(len(windows), func(i int) bool { return !bounded || windows[i].End.After(read.Start) })
 	return first < len(windows) && (input.Whole || windows[first].Start.Before(read.End))
 }

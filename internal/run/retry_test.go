@@ -40,10 +40,10 @@ func TestRetryRunsALaterPartitionAgainWhereItMustWin(t *testing.T) {
 	})
 }
 
-// lastTwoHours reads back without saying so.
+// lastTwoHours reads back without saying so, by a bound that cannot be worked out from its SQL.
 func lastTwoHours(name, parent string, config ...string) node {
 	return hourly(name, "select "+thisHour+" as _partition_hourly, count(*) as seen from {{ ref('"+parent+"') }} where _partition_hourly between "+
-		thisHour+" - interval '1 hour' and "+thisHour, config...)
+		thisHour+" - abs(-1) * interval '1 hour' and "+thisHour, config...)
 }
 
 func TestRetryRebuildsWhatMayHaveReadTheGap(t *testing.T) {
@@ -53,7 +53,7 @@ func TestRetryRebuildsWhatMayHaveReadTheGap(t *testing.T) {
 		p.setWorth("0", 1)
 		p.call(Run, hours(0, 4))
 		p.setWorth("1", 1)
-		p.call(Retry, noRange()).succeeds().steps("parent", "done").steps("declared", "done").steps("adds", "done done done").steps("reader", "done done done")
+		p.call(Retry, noRange()).succeeds().steps("parent", "done").steps("declared", "done").steps("adds", "done").steps("reader", "done done done")
 		p.holds("adds", "0|4 1|4 2|4 3|4")
 		p.has("select seen from mart.reader order by _partition_hourly", "4 8 8 8")
 	})

@@ -14,6 +14,8 @@ type TimeColumn struct {
 	Name string // as stored
 	Type TimeType
 
+	// isParsed is set for a column of text that is cast to Type.
+	isParsed bool
 	spec     *Spec
 	calendar partition.Calendar
 }
@@ -34,8 +36,20 @@ func (s *Spec) TimeColumn(table *Table, name string, calendar partition.Calendar
 // IsTime reports whether the column, which may be nil, can be compared with a window.
 func (c *TimeColumn) IsTime() bool { return c != nil && c.Type.IsTime() }
 
-// SQL returns the column's name.
-func (c *TimeColumn) SQL() string { return c.spec.QuoteName(c.Name) }
+// Parsed returns a column of text as the times that it spells. No warehouse prunes by that.
+func (c *TimeColumn) Parsed() *TimeColumn {
+	parsed := *c
+	parsed.Type, parsed.isParsed = Zoneless, true
+	return &parsed
+}
+
+// SQL returns the column's value.
+func (c *TimeColumn) SQL() string {
+	if c.isParsed {
+		return "cast(" + c.spec.QuoteName(c.Name) + " as " + c.spec.Types.Zoneless + ")"
+	}
+	return c.spec.QuoteName(c.Name)
+}
 
 // Comparison has literals of the column's type, so that the session's time zone has no say.
 func (c *TimeColumn) Comparison() Comparison {

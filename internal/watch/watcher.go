@@ -73,6 +73,10 @@ func (w *Watcher) inputOf(model *project.Model, timed project.TimedInput, table 
 		input.unit.Grain = partition.Day
 		column = spec.TimeColumn(table, timed.Column, input.unit)
 	}
+	// That scans the whole column, as the model does if it casts too. Otherwise it is only for where scans are not billed.
+	if column != nil && column.Type == warehouse.Text && (timed.Converted || spec.Types.RowHash != nil) {
+		column = column.Parsed()
+	}
 	if !column.IsTime() {
 		return nil
 	}
