@@ -39,13 +39,19 @@ func (s *simulation) check(o *outcome) error {
 			return err
 		}
 	}
-	for _, check := range []func(*outcome, *observed) error{s.checkFacts, s.checkReader, s.checkNothingOwed, s.checkAddedColumn} {
+	for _, check := range []func(*outcome, *observed) error{s.checkFacts, s.checkAutomaticChoice} {
+		if err := check(o, seen); err != nil {
+			return err
+		}
+	}
+	s.noteBuilds(o, seen)
+	for _, check := range []func(*outcome, *observed) error{s.checkReader, s.checkRecompute, s.checkNothingOwed, s.checkAddedColumn} {
 		if err := check(o, seen); err != nil {
 			return err
 		}
 	}
 	_, s.exists = seen.tables[facts]
-	s.lastReaderRows = seen.tables[reader]
+	s.tables = seen.tables
 	return nil
 }
 
@@ -148,7 +154,7 @@ func (s *simulation) checkProblems(o *outcome) error {
 			return fmt.Errorf("a partition was skipped without cause: %s/%d: %s", e.Model, part, e.Message)
 		case failed && !isRefusal(e.Message) && !s.selectBroken && !s.hookBroken:
 			return fmt.Errorf("a partition failed without cause: %s/%d: %s", e.Model, part, e.Message)
-		case failed && isRefusal(e.Message) && !s.mayRefuse(o, e.Model, part):
+		case failed && isRefusal(e.Message) && !s.mayRefuse(o, e.Model, part) && !s.mayRefuseOwnTable(part, e.Message):
 			return fmt.Errorf("a sound write was refused: %s/%d: %s", e.Model, part, e.Message)
 		case failed && isRefusal(e.Message) && e.Model == facts && s.isAutomatic(o, part) && s.lostToTrim(s.histories[0][part]):
 			return fmt.Errorf("an automatic choice did not skip a trimmed partition: %d", part)
@@ -170,9 +176,9 @@ func (s *simulation) mayRefuse(o *outcome, model string, part int) bool {
 	case s.edited && (o.Command == runChanged || o.Command == retry):
 		return true
 	case model == reader:
-		return s.fractional || s.trimmedBelow > 0 || (s.reader == copyReader && s.deleted)
+		return s.fractional || s.trimmedBelow > 0 || (s.reader == copyReader && len(s.departed) > 0 && o.Command != runStale)
 	case len(rows) == 0 && s.mayHaveHadRows(part):
-		return true
+		return o.Command != runStale || !s.hasTimeColumn()
 	}
 	return !s.hasUsableKey() && !s.hasTimeColumn()
 }
@@ -203,7 +209,7 @@ func (s *simulation) checkChoice(o *outcome) error {
 		asked := !start.Before(o.Start) && start.Before(o.End)
 		ran := slices.ContainsFunc(events, func(e run.Event) bool { return !start.Before(e.Start) && start.Before(e.End) })
 		rows := s.rowsOf(s.events, part, true)
-		mayInherit := s.deleted && start.Before(o.Start) // a key that has left a later partition
+		mayInherit := len(s.departed) > 0 && start.Before(o.Start) // a key that has left a later partition
 		shares := s.sharesKeys() && (mayInherit || s.shareAKey(rows, touched))
 		switch {
 		case asked && !ran:
@@ -226,7 +232,13 @@ func (s *simulation) checkEmptyResults(o *outcome) error {
 	for _, e := range where(o.eventsOf(run.PartitionEvent, facts), wrote) {
 		part := s.partitionAt(e.Start)
 		clears := s.adapter == "duckdb" && s.strategy == microbatch && s.events[0].part < part
-		canTell := s.hasTimeColumn() || s.recorded[part]
+		// A retry may finish an automatic rebuild.
+		clears = clears || (o.Command != runRange && o.Command != runChanged && s.hasTimeColumn())
+		// A SELECT that gives only what its table lacks is empty on any rerun, and a purged partition is to keep its rows.
+		if s.ownTable != ignoresOwnTable && s.wasPurged(part) {
+			continue
+		}
+		canTell := s.hasTimeColumn() || s.builds[facts][part].recorded
 		if len(s.rowsOf(s.events, part, true)) == 0 && s.hadRows(part) && canTell && !clears {
 			return fmt.Errorf("an empty result over rows was not refused: %d", part)
 		}
@@ -238,7 +250,9 @@ func (s *simulation) checkEmptyResults(o *outcome) error {
 func (s *simulation) checkFacts(o *outcome, seen *observed) error {
 	var owed []int
 	if s.sharesKeys() {
-		for _, p := range where(seen.statuses[facts], isOwed) {
+		// One whose rows were all overwritten is given as missing.
+		isUnfinished := func(p state.PartitionReport) bool { return isOwed(p) || (s.troubled && p.State == ledger.Missing) }
+		for _, p := range where(seen.statuses[facts], isUnfinished) {
 			owed = append(owed, s.partitionAt(p.Start))
 		}
 	}
@@ -275,11 +289,15 @@ func wrongRows(what string, missing, extra []row) error {
 func (s *simulation) checkReader(o *outcome, seen *observed) error {
 	table := seen.tables[reader]
 	unfinished := slices.ContainsFunc(o.eventsOf(run.PartitionEvent, reader), func(e run.Event) bool { return !wrote(e) })
-	if o.Command == fullRefresh && unfinished && !o.interrupted && !slices.Equal(table, s.lastReaderRows) {
-		return wrongRows(reader+" after a refresh that failed", without(s.lastReaderRows, table), without(table, s.lastReaderRows))
+	if o.Command == fullRefresh && unfinished && !o.interrupted && !slices.Equal(table, s.tables[reader]) {
+		return wrongRows(reader+" after a refresh that failed", without(s.tables[reader], table), without(table, s.tables[reader]))
 	}
 	if doubled := without(table, slices.Compact(slices.Clone(table))); len(doubled) > 0 {
 		return wrongRows(reader, nil, doubled)
+	}
+	// What a reader holds while its input lacks rows is judged once they are back.
+	if s.isLost(facts) {
+		return nil
 	}
 	for _, p := range seen.statuses[reader] {
 		// Without the ledger, nothing can tell that a partition is stale.

@@ -82,8 +82,13 @@ type design struct {
 	declaresWrites bool
 	// looksBack also rewrites the previous partition in full.
 	looksBack bool
-	branches  bool
-	fault     fault
+	// strays puts each row half a partition earlier, so that some lie in the previous window.
+	strays   bool
+	ownTable ownTableUse
+	branches bool
+	fault    fault
+	// watch is the number of partitions in meta.dbtpart.watch; 0 for the default.
+	watch int
 	// edited adds a column to the SELECT.
 	edited bool
 
@@ -117,7 +122,7 @@ func (d *design) hasUsableKey() bool {
 func (d *design) groupsByCustomer() bool { return d.key == slotAndCustomerKey || d.key == customerKey }
 
 func (d *design) groupsBySlot() bool {
-	return d.fault == splitDays || (d.key == slotKey && d.strategy != deleteInsert)
+	return d.fault == splitDays || d.ownTable == runningTotal || (d.key == slotKey && d.strategy != deleteInsert)
 }
 
 type dice struct{ *rand.Rand }
@@ -129,7 +134,8 @@ func (r dice) between(low, high int) int { return low + r.IntN(high-low+1) }
 
 func pick[T any](r dice, choices ...T) T { return choices[r.IntN(len(choices))] }
 
-func drawDesign(r dice, adapter string) *design {
+// drawDesign draws a rare model if asked to: one that reads its own table, or whose rows stray.
+func drawDesign(r dice, adapter string, rare bool) *design {
 	d := &design{
 		adapter:    adapter,
 		zone:       pick(r, "UTC", "UTC", "Asia/Tokyo", "America/New_York"),
@@ -137,7 +143,14 @@ func drawDesign(r dice, adapter string) *design {
 		partitions: r.between(4, 8),
 		fault:      sound,
 	}
-	if r.oneIn(8) {
+	switch {
+	case rare && r.oneIn(4):
+		d.drawStrays(r)
+		return d
+	case rare:
+		d.drawOwnTable(r)
+		return d
+	case r.oneIn(8):
 		d.drawFault(r)
 		return d
 	}
@@ -203,6 +216,14 @@ func (d *design) drawExtras(r dice) {
 	d.hook = pick(r, hooks...)
 }
 
+func (d *design) drawStrays(r dice) {
+	d.strays = true
+	d.strategy = pick(r, merge, deleteInsert)
+	d.key = idKey
+	d.column = pick(r, timestampColumn, timestamptzColumn)
+	d.declaresWrites = r.oneIn(2)
+}
+
 func (d *design) drawFault(r dice) {
 	d.fault = pick(r, inclusiveEnd, coarseKey, splitDays, textEventTime)
 	d.strategy = deleteInsert
@@ -227,33 +248,4 @@ func (d *design) drawFault(r dice) {
 	if d.strategy == microbatch && d.adapter == "duckdb" {
 		d.key = noKey
 	}
-}
-
-// event is a row of the source. Ids grow with time.
-type event struct {
-	id, part, customer, cents int
-	at                        time.Time
-}
-
-// drawEvents starts each partition that has rows on its boundary, where an inclusive end finds a row.
-func drawEvents(r dice, d *design) (events []event) {
-	for part := range d.partitions {
-		count := r.between(1, 4)
-		switch {
-		case d.fault != sound:
-			count = r.between(3, 4) // enough for the fault to show
-		case part > 0 && !d.looksBack && r.oneIn(10):
-			count = 0
-		}
-		for n := range count {
-			events = append(events, event{
-				id:       len(events),
-				part:     part,
-				customer: r.IntN(5),
-				cents:    100 * r.between(1, 99),
-				at:       d.start(part).Add(d.step() * time.Duration(n) / time.Duration(count)),
-			})
-		}
-	}
-	return events
 }

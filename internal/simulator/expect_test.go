@@ -21,7 +21,6 @@ func (s *simulation) expect(o *outcome) []history {
 		case wrote(e):
 			histories = s.afterWrite(histories, part, exists)
 			reported = append(reported, part)
-			s.recorded[part] = true
 			exists = true
 		case e.State == ledger.Failed && s.hookBroken && s.hook == fragilePostHook && !isRefusal(e.Message):
 			histories = s.afterWrite(histories, part, exists) // the hook runs after the commit
@@ -57,8 +56,8 @@ func (s *simulation) inReach(o *outcome) (parts []int) {
 }
 
 func (s *simulation) afterWrite(histories []history, part int, incremental bool) (next []history) {
-	fresh := s.rowsOf(s.events, part, incremental)
 	for _, h := range histories {
+		fresh := s.rowsAfter(h, s.events, part, incremental)
 		for _, rows := range s.versions(part, h[part], fresh) {
 			h[part] = rows
 			next = append(next, h)
@@ -75,7 +74,12 @@ func (s *simulation) versions(part int, old, fresh []row) [][]row {
 		return [][]row{s.overlay(old, fresh)}
 	case s.lostToTrim(old):
 		return [][]row{old}
-	case s.key == noKey, s.strategy == microbatch, s.sharesKeys(), s.hasTimeColumn() && s.recorded[part]:
+	case s.strays:
+		strayed := where(old, func(r row) bool { return r.slot < s.slotAt(part) })
+		return [][]row{fresh, s.overlay(strayed, fresh), s.overlay(old, fresh)}
+	case s.looksBack, s.ownTable != ignoresOwnTable && !s.hasTimeColumn():
+		// No window is known to be the partition's own.
+	case s.key == noKey, s.strategy == microbatch, s.sharesKeys(), s.hasTimeColumn() && s.builds[facts][part].recorded:
 		return [][]row{fresh}
 	}
 	// As dbt does, a key may keep the rows that left the source.
@@ -110,7 +114,7 @@ func (s *simulation) expectRefresh(o *outcome) []history {
 	rebuilt := *s.refreshing
 	s.refreshing = nil
 	for part := range s.clock {
-		s.recorded[part] = true
+		s.builds[facts][part].recorded = true
 	}
 	if o.Command == retry && slices.ContainsFunc(s.histories, rebuilt.equal) {
 		return s.afterRepeats(rebuilt, o)
@@ -135,7 +139,7 @@ func (s *simulation) refreshed() *history {
 		end++ // dbt also builds the open batch
 	}
 	for part := range end {
-		h[part] = s.rowsOf(s.events, part, s.strategy != microbatch && part > 0)
+		h[part] = s.rowsAfter(h, s.events, part, s.strategy != microbatch && part > 0)
 	}
 	return &h
 }

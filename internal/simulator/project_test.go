@@ -3,7 +3,6 @@ package simulator
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/dbtpart/dbtpart/internal/runtest"
@@ -23,18 +22,12 @@ const (
 
 // sourceSQL replaces what the last seed left. A row of raw.broken fails a partition's SELECT, and raw.hook can fail a hook.
 func sourceSQL(events []event) string {
-	var values []string
-	for _, e := range events {
-		at := e.at.Format(time.DateTime)
-		values = append(values, fmt.Sprintf("(%d, %d, %d, %d, '%s', '%[5]s+00', '%s')", e.id, e.part, e.customer, e.cents/100, at, e.at.Format(time.DateOnly)))
-	}
 	return `drop schema if exists mart cascade;
 		drop schema if exists raw cascade;
 		create schema raw;
 		create table raw.broken (part int);
 		create table raw.hook as select cast('1' as varchar) as word;
-		create table raw.events (id int, part int, customer int, amount int, ts timestamp, tz timestamptz, dt varchar);
-		insert into raw.events values ` + strings.Join(values, ", ")
+		create table raw.events (id int, part int, customer int, amount int, ts timestamp, tz timestamptz, dt varchar);` + insertSQL(events...)
 }
 
 // model is the text of a drawn model.
@@ -79,6 +72,9 @@ func (d *design) slotSQL() string {
 	slot := fmt.Sprintf("cast(date_trunc('%s', ts) as timestamp)", d.grain)
 	if d.exactTimes {
 		slot = "ts"
+	}
+	if d.strays {
+		slot = fmt.Sprintf("ts - interval '%.0f minutes'", d.step().Minutes()/2)
 	}
 	switch {
 	case d.fault == coarseKey:
@@ -139,7 +135,7 @@ func (d *design) factsSQL() string {
 	if d.edited {
 		columns += ", 7 as " + addedColumn
 	}
-	return "select " + d.slotSQL() + " as slot, " + columns + " from {{ source('raw', 'events') }}" + d.filterSQL() + groups
+	return d.ownTableSQL("select " + d.slotSQL() + " as slot, " + columns + " from {{ source('raw', 'events') }}" + d.filterSQL() + groups)
 }
 
 func (d *design) filterSQL() string {
@@ -150,18 +146,34 @@ func (d *design) filterSQL() string {
 	if d.fault == inclusiveEnd {
 		below = "<="
 	}
-	return fmt.Sprintf(" where ts >= %s and ts %s %s", d.boundSQL(lo, d.writesBefore()), below, d.boundSQL(hi, 0))
+	return fmt.Sprintf(" where ts >= %s and ts %s %s", d.boundSQL(lo, d.lookback()), below, d.boundSQL(hi, 0))
 }
 
 func (d *design) writesBefore() int {
+	if d.strays {
+		return 1
+	}
+	return d.lookback()
+}
+
+func (d *design) lookback() int {
 	if d.looksBack {
 		return 1
 	}
 	return 0
 }
 
+// meta returns what either kind of model has in meta.dbtpart.
+func (d *design) meta() object {
+	if d.watch == 0 {
+		return object{}
+	}
+	return object{"watch": d.watch}
+}
+
 func (d *design) microbatchConfig() object {
 	return object{
+		"meta":         object{"dbtpart": d.meta()},
 		"materialized": "incremental", "incremental_strategy": microbatch, "event_time": "slot",
 		"batch_size": d.grain, "begin": begin.Format("2006-01-02T15:04:05"), "lookback": 1,
 	}
@@ -169,10 +181,10 @@ func (d *design) microbatchConfig() object {
 
 // varConfig returns a var-driven model's config, and the meta.dbtpart in it.
 func (d *design) varConfig(how strategy) (config, meta object) {
-	meta = object{
-		"grain": d.grain, "begin": begin.Format(time.DateOnly),
-		"vars": object{"lo": "{start:%Y-%m-%d %H:%M:%S}", "hi": "{end:%Y-%m-%d %H:%M:%S}"},
-	}
+	meta = d.meta()
+	meta["grain"] = d.grain
+	meta["begin"] = begin.Format(time.DateOnly)
+	meta["vars"] = object{"lo": "{start:%Y-%m-%d %H:%M:%S}", "hi": "{end:%Y-%m-%d %H:%M:%S}"}
 	if d.column != noColumn {
 		meta["column"] = "slot"
 	}

@@ -50,18 +50,33 @@ func (d *design) slotOf(e event) string {
 		return e.at.Truncate(day).Format(time.DateTime)
 	case d.fault == splitDays:
 		return e.at.Add(tokyo).Truncate(day).Format(time.DateTime)
+	case d.strays:
+		return e.at.Add(-d.step() / 2).Format(time.DateTime)
 	case d.exactTimes:
 		return e.at.Format(time.DateTime)
 	}
-	return d.start(e.part).Format(time.DateTime)
+	return d.slotAt(e.part)
+}
+
+func (d *design) slotAt(part int) string { return d.start(part).Format(time.DateTime) }
+
+// partitionOf returns the partition whose period a row of a table is about.
+func (d *design) partitionOf(table string, r row) int {
+	if table == facts || d.reader == copyReader {
+		return r.part
+	}
+	start, _ := time.Parse(time.DateTime, r.slot) // a total's slot is always a timestamp
+	return d.partitionAt(start)
+}
+
+// eventsOf returns the source's rows that a partition of facts reads.
+func (d *design) eventsOf(events []event, part int) []event {
+	return where(events, func(e event) bool { return e.part <= part && e.part >= part-d.lookback() })
 }
 
 // rowsOf returns what a partition of facts should write. For a faulty model that is the truth, whatever its SELECT gives.
 func (d *design) rowsOf(events []event, part int, incremental bool) (rows []row) {
-	for _, e := range events {
-		if e.part > part || e.part < part-d.writesBefore() {
-			continue
-		}
+	for _, e := range d.eventsOf(events, part) {
 		next := row{slot: d.slotOf(e), id: e.id, part: e.part, customer: e.customer, cents: e.cents}
 		if d.branches && incremental {
 			next.branch = 1
@@ -141,17 +156,24 @@ func (d *design) differences(h history, owed []int, table []row) (missing, extra
 	return without(want, table), without(table, want)
 }
 
+// readerInput returns the rows of facts that a partition of the reader reads.
+func (d *design) readerInput(parent []row, part int) []row {
+	first := part
+	if d.reader == totalsReader {
+		first -= d.readsBefore
+	}
+	return where(parent, func(r row) bool { return r.part >= first && r.part <= part })
+}
+
 // readerRows returns what a partition of the reader should hold, given the rows of facts.
 func (d *design) readerRows(parent []row, part int) []row {
+	input := d.readerInput(parent, part)
 	if d.reader == copyReader {
-		return where(parent, func(r row) bool { return r.part == part })
+		return input
 	}
-	total := row{slot: d.start(part).Format(time.DateTime)}
-	for _, r := range parent {
-		if r.part <= part && r.part >= part-d.readsBefore {
-			total.id++
-			total.cents += r.cents
-		}
+	total := row{slot: d.slotAt(part), id: len(input)}
+	for _, r := range input {
+		total.cents += r.cents
 	}
 	return []row{total}
 }

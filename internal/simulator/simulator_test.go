@@ -1,5 +1,6 @@
 // Package simulator holds the runner to its promise: the right rows, or no change. Each seed draws a small
-// project and a story of calls and accidents, and after each call compares the tables with a reference in plain Go.
+// project and a story of calls, accidents, changes to the source and lost rows. After each call it compares the
+// tables, and the choice of partitions, with a reference in plain Go.
 //
 //	go test ./internal/simulator -v -seeds 2000 -timeout 1h
 //	go test ./internal/simulator -v -first 17 -seeds 1 -run Seeds/postgres
@@ -76,20 +77,21 @@ type simulation struct {
 	// clock is the partition that is open now.
 	clock  int
 	events []event
+	// departed are the rows that were deleted from the source, apart from its old end.
+	departed []event
 	// openedFrom and openedTo are the range of the first call.
 	openedFrom, openedTo int
 	// trimmedBelow is the id before which the source was trimmed.
-	trimmedBelow                       int
-	deleted, fractional, ledgerDropped bool
-	selectBroken, hookBroken           bool
+	trimmedBelow              int
+	fractional, ledgerDropped bool
+	selectBroken, hookBroken  bool
 
 	// histories are those of facts that agree with all that was seen.
 	histories []history
 	exists    bool
-	// lastReaderRows is the reader's table after the last call.
-	lastReaderRows []row
-	// recorded marks the partitions that the ledger is sure to know.
-	recorded [maxPartitions]bool
+	// tables are the rows after the last call, and builds each partition's last write, by model.
+	tables map[string][]row
+	builds map[string]*builds
 	// troubled is set from a call that did not succeed until a retry does.
 	troubled bool
 	// refreshing is what an unfinished full refresh is to leave, and refreshBegan is set if the ledger must know of it.
@@ -108,8 +110,11 @@ func runSeed(ctx context.Context, project *runtest.Project, seed uint64, without
 		without:   without,
 		tally:     counts,
 		histories: []history{{}},
+		builds:    map[string]*builds{facts: {}, reader: {}},
 	}
-	s.design = drawDesign(s.dice, project.DB.Adapter())
+	// These go by the seed's number, so that a short run has its share of each.
+	s.design = drawDesign(s.dice, project.DB.Adapter(), seed%5 == 1)
+	s.watch = [...]int{0, 0, 0, 0, 2, 4, 5}[seed%7]
 	s.events = drawEvents(s.dice, s.design)
 	project.DB.MustExec(sourceSQL(s.events))
 	s.connect()
@@ -181,7 +186,9 @@ func TestEachRuleIsNeeded(t *testing.T) {
 			t.Parallel()
 			project := runtest.New(t, testdb.DuckDB(t))
 			for seed := firstToNeed[rule]; seed < firstToNeed[rule]+patience; seed++ {
-				if err := runSeed(t.Context(), project, seed, string(rule), &tally{}); err != nil {
+				err := runSeed(t.Context(), project, seed, string(rule), &tally{})
+				// A seed that fails with the rule too shows nothing about it.
+				if err != nil && runSeed(t.Context(), project, seed, "", &tally{}) == nil {
 					t.Log(strings.SplitN(err.Error(), "\n", 2)[0])
 					return
 				}
@@ -192,5 +199,17 @@ func TestEachRuleIsNeeded(t *testing.T) {
 }
 
 // firstToNeed says where to start looking, which only saves time.
-var firstToNeed = map[guard.Rule]uint64{"text times": 55, "empty result": 58, "bounds": 43, "rivals": 34, "trimmed inputs": 478, "order": 14,
-	"earlier versions": 14, "rows left behind": 14, "altered values": 12}
+var firstToNeed = map[guard.Rule]uint64{
+	"altered values":   12,
+	"bounds":           43,
+	"doubles":          3,
+	"earlier versions": 14,
+	"empty result":     58,
+	"new columns":      4,
+	"order":            14,
+	"own table":        16,
+	"rivals":           34,
+	"rows left behind": 14,
+	"text times":       55,
+	"trimmed inputs":   478,
+}

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// play builds some partitions, has a few things happen, and retries whatever is left.
+// play builds some partitions, has a few things happen, retries whatever is left, and lets the data drift.
 func (s *simulation) play() error {
 	s.clock = s.partitions - s.dice.IntN(3)
 	if err := s.open(); err != nil {
@@ -23,7 +23,18 @@ func (s *simulation) play() error {
 		}
 	}
 	if s.troubled {
-		return s.call(s.request(retry))
+		if err := s.call(s.request(retry)); err != nil {
+			return err
+		}
+	}
+	// A fault or a fraction has each rebuild refused.
+	if !s.exists || s.fault != sound || s.fractional {
+		return nil
+	}
+	for range pick(s.dice, 1, 1, 2) {
+		if err := s.drift(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -54,7 +65,7 @@ func (s *simulation) moves() []func() error {
 		return moves
 	}
 	moves = append(moves, s.refresh)
-	if s.fault != sound {
+	if s.fault != sound || s.ownTable != ignoresOwnTable || s.strays {
 		return moves
 	}
 	if !s.edited {
@@ -115,7 +126,7 @@ func (s *simulation) runSomeRange() error {
 
 func (s *simulation) runAutomatic() error {
 	commands := []command{runMissing, runSchedule}
-	if s.reader != noReader {
+	if s.reader != noReader || s.ownTable != ignoresOwnTable {
 		commands = append(commands, runStale)
 	}
 	c := pick(s.dice, commands...)
@@ -214,7 +225,7 @@ func (s *simulation) refresh() error {
 func (s *simulation) dropLedger() error {
 	s.change("the ledger is dropped", "drop table if exists mart.dbtpart_ledger; drop table if exists mart.dbtpart_ledger_summary")
 	s.ledgerDropped = true
-	s.recorded = [maxPartitions]bool{}
+	s.forgetBuilds()
 	return pick(s.dice, s.runSomeRange, s.runAutomatic)()
 }
 
@@ -228,53 +239,24 @@ func (s *simulation) addColumn() error {
 	return s.call(s.request(runChanged))
 }
 
-// drawEvent returns an index of the source from first on, mostly of a row whose partition was asked for at the start.
-func (s *simulation) drawEvent(first int) (i int) {
-	for range 4 {
-		i = s.dice.between(first, len(s.events)-1)
-		if s.events[i].part >= s.openedFrom && s.events[i].part < s.openedTo {
-			break
-		}
-	}
-	return i
-}
+func (s *simulation) deleteEvent() error { return s.rerun(s.deleteRow()) }
 
-// deleteEvent spares the oldest row, since its loss is a trim.
-func (s *simulation) deleteEvent() error {
-	i := s.drawEvent(1)
-	e := s.events[i]
-	s.events = slices.Delete(s.events, i, i+1)
-	s.deleted = true
-	s.change(fmt.Sprintf("id %d leaves the source", e.id), fmt.Sprintf("delete from raw.events where id = %d", e.id))
-	return s.rerun(e.part)
-}
-
-func (s *simulation) updateEvent() error { return s.raiseAmount(100) }
+func (s *simulation) updateEvent() error { return s.rerun(s.raiseRow(100)) }
 
 // addFraction gives the source a value that the table's integer column would round.
 func (s *simulation) addFraction() error {
 	s.fractional = true
 	s.project.DB.MustExec("alter table raw.events alter column amount type decimal(12, 2)")
-	return s.raiseAmount(25)
-}
-
-func (s *simulation) raiseAmount(cents int) error {
-	e := &s.events[s.drawEvent(0)]
-	e.cents += cents
-	s.change(fmt.Sprintf("id %d gets %d cents", e.id, e.cents), fmt.Sprintf("update raw.events set amount = %d.%02d where id = %d", e.cents/100, e.cents%100, e.id))
-	return s.rerun(e.part)
+	s.doubt(facts) // each row now reads otherwise
+	return s.rerun(s.raiseRow(25))
 }
 
 func (s *simulation) trimSource() error {
-	count := s.dice.between(1, len(s.events)/2)
-	last := s.events[count-1]
-	s.trimmedBelow = last.id + 1
-	s.events = s.events[count:]
-	s.change(fmt.Sprintf("the source is trimmed up to id %d, in %d", last.id, last.part), fmt.Sprintf("delete from raw.events where id <= %d", last.id))
+	last := s.purgeRows()
 	if s.dice.oneIn(2) {
 		return s.runAutomatic()
 	}
-	if err := s.rerun(pick(s.dice, last.part, s.dice.IntN(last.part+1))); err != nil {
+	if err := s.rerun(pick(s.dice, last, s.dice.IntN(last+1))); err != nil {
 		return err
 	}
 	// The refusal may have left a failed partition, which is what an automatic call looks for.
