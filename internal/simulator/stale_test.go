@@ -117,6 +117,8 @@ func (s *simulation) causeToRun(o *outcome, model string, part int, now inputs) 
 		return "its rows are gone"
 	case b.lost && o.Command == runSchedule && s.catchUpSeesLoss(model) && !s.isLostOldEnd(model, part):
 		return "its rows are gone"
+	case s.key == customerKey && s.isLost(facts):
+		return "" // one whose rows had all been taken over now looks missing too
 	case b.lost, b.unsure, model == facts && s.wasPurged(part), model == reader && s.isLost(facts):
 		return ""
 	case o.Command == runStale && !slices.Equal(b.events, now.events):
