@@ -11,7 +11,7 @@ import (
 // earlierVersions has an earlier partition run again if it gives the key of a row that is being deleted,
 // since an in-order build would keep that version. Only one that has lost rows to later partitions can.
 func (j *judge) earlierVersions() *Refusal {
-	if len(j.verdict.Deletes) == 0 || len(j.Match.Keys) == 0 || j.keyHoldsColumn() || !j.canPeek() {
+	if len(j.verdict.Deletes) == 0 || len(j.Match.Keys) == 0 || j.keyHoldsColumn() {
 		return nil
 	}
 	stored := j.meter.Stored()
@@ -19,6 +19,9 @@ func (j *judge) earlierVersions() *Refusal {
 		return nil
 	}
 	candidates := j.thinned()
+	if len(candidates) > 0 && !j.canPeek() {
+		return refuse("rows have left it whose keys an earlier partition may give, and that cannot run again by itself", "run it with --full-refresh")
+	}
 	if len(candidates) > MaxPeeks {
 		return refuse(fmt.Sprintf("rows have left it whose earlier version any of %d partitions may hold, and at most %d are checked", len(candidates), MaxPeeks),
 			"run it with --full-refresh")

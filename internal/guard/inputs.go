@@ -91,6 +91,18 @@ func (j *judge) trimmedUnseen() string {
 	return "its input has lost its oldest rows, and has none left for " + j.name(j.previous())
 }
 
+// leavesNothing reports whether the window has no rows but those that the write deletes anyway.
+func (j *judge) leavesNothing() bool {
+	stored := j.meter.Stored()
+	return stored.InWindow == stored.Replaced.Inside
+}
+
+// mayHaveOwnRows is false where the ledger shows that the rows in a window are other partitions'.
+func (j *judge) mayHaveOwnRows(window partition.Window) bool {
+	record := j.History.At(window)
+	return !record.Spilled && (record.Written == nil || record.Written.Rows != 0)
+}
+
 // followsItsInput reports whether dbtpart chose the partition, and a change of its input explains a new result.
 func (j *judge) followsItsInput() bool {
 	return j.Call.Automatic && slices.ContainsFunc(j.Inputs, func(input Input) bool { return input.Changed })
@@ -100,15 +112,20 @@ func (j *judge) followsItsInput() bool {
 func (j *judge) emptyResult() *Refusal {
 	empty := slices.DeleteFunc(slices.Clone(j.Windows), func(window partition.Window) bool { return j.Staged.RowsIn(window, len(j.Windows)) != 0 })
 	// In a new table, other partitions have just written what it holds of this window.
-	if len(empty) == 0 || j.NewTable || !j.Effect().KeepsRowsWhenEmpty() || j.Call.OnEmpty == KeepWhenEmpty || !j.hasRows(empty...) {
+	keepsRows := j.Effect().KeepsRowsWhenEmpty() || j.Match.Narrowed
+	if len(empty) == 0 || j.NewTable || !keepsRows || j.Call.OnEmpty == KeepWhenEmpty || !j.hasRows(empty...) {
 		return nil
 	}
 	const cause = "it now comes out empty, but the table has rows of it, which dbt would keep"
 	switch {
-	case !j.Column.IsTime() && j.hookCleared(), j.Column.IsTime() && j.meter.Stored().InWindow == 0:
+	case !j.Column.IsTime() && j.hookCleared(), j.Column.IsTime() && j.leavesNothing():
+		return nil
+	case j.Strayed && !slices.ContainsFunc(empty, j.mayHaveOwnRows):
 		return nil
 	case !j.Column.IsTime():
 		return refuse(cause, "give --on-empty keep, or name a date or time column in meta.dbtpart.column and give --on-empty clear")
+	case j.Strayed && (!j.canPeek() || j.neighboursStray()):
+		return refuse(cause+", and they cannot be told from those that other partitions put there", "give --on-empty keep, or run it with --full-refresh")
 	case j.Call.OnEmpty != ClearWhenEmpty && !j.followsItsInput():
 		return refuse(cause, "give --on-empty clear to delete them, or --on-empty keep")
 	}

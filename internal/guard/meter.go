@@ -32,6 +32,8 @@ type Meter interface {
 	Rival(partition.Window) Rivalry
 	// Sharers returns those of the partitions whose SELECT gives one of the staged keys.
 	Sharers([]partition.Window) []partition.Window
+	// GivesUp reports whether one of the partitions has a row with a staged key that its SELECT no longer gives.
+	GivesUp([]partition.Window) bool
 	// Heirs returns those whose SELECT gives a key that the window has, and the staged rows have not.
 	Heirs([]partition.Window) []partition.Window
 	// Wrote reports whether a partition's SELECT gives one of the rows that the write would replace.

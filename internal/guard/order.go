@@ -51,7 +51,7 @@ func (j *judge) sharers() ([]partition.Window, *Refusal) {
 			j.verdict.Recount = true
 			return nil, nil
 		}
-		return j.meter.Stored().Shared.Later, nil
+		return j.withThoseBetween(j.meter.Stored().Shared.Later), nil
 	}
 	candidates := partition.Union(j.Model.Partitions(built...), j.meter.Recorded())
 	unseen := j.unrecorded(candidates)
@@ -79,6 +79,24 @@ func (j *judge) sharers() ([]partition.Window, *Refusal) {
 	// Of a partition that the ledger has not heard of, only its rows can show that it was built.
 	unseen = slices.DeleteFunc(j.meter.Sharers(unseen), func(later partition.Window) bool { return !j.meter.Wrote(later) })
 	return partition.Union(j.meter.Sharers(candidates), unseen), nil
+}
+
+// withThoseBetween adds to the partitions that last wrote some keys those that wrote them before, if one no longer gives its key.
+func (j *judge) withThoseBetween(owners []partition.Window) []partition.Window {
+	if len(owners) == 0 || !j.canPeek() {
+		return owners
+	}
+	between := j.Model.Partitions(partition.Window{Start: j.Window.End, End: owners[len(owners)-1].Start}.Gaps(partition.Merge(owners, 0))...)
+	between = slices.DeleteFunc(between, j.Call.Upcoming)
+	if len(between) == 0 || !j.meter.GivesUp(owners) {
+		return owners
+	}
+	// A gap among them stays one.
+	if !j.History.Created.IsZero() {
+		recorded := partition.Merge(j.meter.Recorded(), 0)
+		between = slices.DeleteFunc(between, func(window partition.Window) bool { return window.Within(recorded) == nil })
+	}
+	return partition.Union(owners, j.meter.Sharers(between))
 }
 
 // unrecorded returns the later partitions that plain dbt may have built, where no column would show it.

@@ -42,6 +42,9 @@ func (j *judge) ownTableUnrewound() *Refusal {
 	}
 	rerun := j.recorded(j.Windows)
 	switch {
+	case rerun && j.Staged.Rows == 0 && slices.ContainsFunc(j.Inputs, func(input Input) bool { return input.Changed && !input.Grew }):
+		return refuse("its input has changed, and its SELECT passes over the rows that its own table has",
+			"name the column that holds its partition's time in meta.dbtpart.column, or run it with --full-refresh")
 	case rerun && j.Staged.Rows == 0: // it gives only what the table lacks
 		j.verdict.Present = true
 	case rerun && len(j.Match.Keys) > 0 && j.meter.Compare(ReplacedRows).Different > 0:

@@ -71,9 +71,13 @@ func (j *judge) ownsWindow() bool {
 	case !j.canPeek():
 		return j.Model.Microbatch
 	}
+	return !j.neighboursStray()
+}
+
+func (j *judge) neighboursStray() bool {
 	_, before := j.meter.Peek(j.previous())
 	_, after := j.meter.Peek(j.next())
-	return before+after == 0
+	return before+after > 0
 }
 
 // vouched reports whether the ledger accounts for the window's rows, by writes with the same vars.

@@ -81,6 +81,8 @@ type Staged struct {
 	// Times spans the partition column, and Keys each part of the key that holds time.
 	Times Extent
 	Keys  []KeyExtent
+	// Spelled spans a partition column that holds its times as text or as numbers.
+	Spelled Extent
 	// ByPartition counts the rows of a step that covers several, if its table has a partition column.
 	ByPartition map[int64]int64
 	// LeftOut are the columns that the table lacks.
@@ -118,8 +120,8 @@ type Input struct {
 	First time.Time
 	// FirstThen is what First was for the partition's last write. It is zero if that is not known.
 	FirstThen time.Time
-	// Changed is set where its fingerprint is known to differ from that write's.
-	Changed bool
+	// Changed is set where its fingerprint is known to differ from that write's, and Grew where it has more rows.
+	Changed, Grew bool
 }
 
 // TextInput is an input whose event_time dbt's filter compares as text, with one of its values.

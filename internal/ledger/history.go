@@ -41,6 +41,9 @@ func (r *Record) NeedsRetry() bool {
 	return r.Owed() || (r.Written != nil && r.Tests.Fails() && r.testedBy == r.Written.Run)
 }
 
+// RewrittenSince reports whether a write after a time has changed rows of it that were complete.
+func (r *Record) RewrittenSince(t time.Time) bool { return r.Rewritten && r.ChangedAt.After(t) }
+
 // WrittenWith returns the vars of the call that wrote the partition.
 func (r *Record) WrittenWith() string { return r.writtenBy.Call().Vars }
 

@@ -105,6 +105,7 @@ func measureAll(t *testing.T, name string) string {
 	meter.Peek(window)
 	meter.Rival(window)
 	meter.Sharers([]partition.Window{window, window})
+	meter.GivesUp([]partition.Window{window})
 	meter.Heirs([]partition.Window{window})
 	swap := entry.Writer.SwapSQL(render.Swap{Target: relation, Aside: relation.Sibling("sales_new"), Old: table, New: columns("numeric")})
 	return render.Terminated(spec.Dialect, append(link.sent, swap...)) + "\n"

@@ -54,6 +54,7 @@ type Meter struct {
 	stagedColumns *warehouse.Table
 	// rowsBeforeHooks is set where BeforeHooks has counted the table.
 	rowsBeforeHooks *int64
+	oldestOf        map[string]time.Time
 	answers         map[string][]conn.Row
 	err             error
 }

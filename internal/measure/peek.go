@@ -73,6 +73,23 @@ func (m *Meter) Heirs(windows []partition.Window) []partition.Window {
 	return m.giving(windows, m.where(m.Write.Column.Within(m.Write.Window), "not ("+m.Write.Match.Condition+"\n)"))
 }
 
+// GivesUp reports whether one of the partitions has a row with a staged key that its SELECT no longer gives.
+func (m *Meter) GivesUp(windows []partition.Window) bool {
+	w := m.Write
+	for chunk := range slices.Chunk(windows, selectsPerQuery) {
+		var queries []string
+		for _, window := range chunk {
+			taken := m.where(w.Column.Within(window), w.Spec.Types.In(w.Match.Keys, m.staging))
+			queries = append(queries, "select count(*) as kept_count from "+taken,
+				"select -count(*) from "+taken+" where "+w.Spec.Types.In(w.Match.Keys, m.selected(window)))
+		}
+		if m.row("select sum(kept_count) as given_up_count from ("+strings.Join(queries, "\nunion all ")+") counted").At(0).Int() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // giving returns those of the partitions whose SELECT gives one of a relation's keys.
 func (m *Meter) giving(windows []partition.Window, relation string) (sharers []partition.Window) {
 	shared := m.Write.Spec.Types.In(m.Write.Match.Keys, relation)

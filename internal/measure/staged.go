@@ -97,6 +97,12 @@ func (m *Meter) Count(staging Staging, columns *warehouse.Table) error {
 			})
 		}
 	}
+	if column := w.Column; column != nil && !column.IsTime() && m.has(column.Name) {
+		if first, last := m.extentOf(column.SQL()); first != "" {
+			ask("first_spelled", first, func(v conn.Value) { staged.Spelled.First = m.timeIn(v.Text) })
+			ask("last_spelled", last, func(v conn.Value) { staged.Spelled.Last = m.timeIn(v.Text) })
+		}
+	}
 	keys := make([]guard.KeyExtent, len(w.Match.Keys))
 	for i, key := range w.Match.Keys {
 		keys[i].Key = key

@@ -205,11 +205,16 @@ func (m *Meter) Oldest() time.Time {
 
 // OldestOf returns the first time in an input.
 func (m *Meter) OldestOf(input guard.Input) time.Time {
-	if m.err != nil {
-		return time.Time{}
+	oldest, known := m.oldestOf[input.Name]
+	if known || m.err != nil {
+		return oldest
 	}
 	oldest, err := m.OldestIn(input)
 	m.fail(err)
+	if m.oldestOf == nil {
+		m.oldestOf = map[string]time.Time{}
+	}
+	m.oldestOf[input.Name] = oldest
 	return oldest
 }
 

@@ -106,7 +106,11 @@ func (b *build) learnFacts(meter *measure.Meter) {
 	if m.hasReaders {
 		b.facts.Same = guard.Same(write, meter, b.verdict)
 	}
-	if times := write.Staged.Times; !times.First.IsZero() {
+	times := write.Staged.Times
+	if !write.Column.IsTime() {
+		times = write.Staged.Spelled
+	}
+	if write.Column != nil && write.Staged.Rows > 0 {
 		b.facts.Away = write.Staged.Outside == write.Staged.Rows || times.Last.Before(write.Window.Start) || !times.First.Before(write.Window.End)
 	}
 	b.facts.Away = b.facts.Away || write.Match.KeepsRows || write.Match.KeepsColumns || slices.ContainsFunc(b.sql.Write.PostHooks, b.deletesOwnRows)

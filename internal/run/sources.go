@@ -13,6 +13,7 @@ import (
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/internal/watch"
+	"github.com/dbtpart/dbtpart/manifest"
 )
 
 // watchInputs says what each model is going to read, so that one query of an input serves the whole run.
@@ -93,6 +94,7 @@ func (b *build) readInputs(ctx context.Context) error {
 		found.First = firstOf(now, found.Read)
 		if before, recorded := then.Inputs[input.Node.ID]; recorded && before.Of == now.Of {
 			found.FirstThen = firstOf(before, found.Read)
+			found.Grew = now.Rows > before.Rows
 			found.Changed = before.Rows != now.Rows || (before.Scheme == now.Scheme && before.Hash != now.Hash)
 		}
 		b.inputs = append(b.inputs, found)
@@ -118,7 +120,22 @@ func firstOf(fingerprint ledger.Fingerprint, read partition.Window) time.Time {
 }
 
 func (b *build) oldestIn(ctx context.Context, session *conn.Session, asked guard.Input) (time.Time, error) {
+	if rewrote, err := b.rewrote(ctx, asked.Node, asked.FirstThen); rewrote || err != nil {
+		return asked.Read.Start, err
+	}
 	inputs := b.model.sources.timed
 	input := inputs[slices.IndexFunc(inputs, func(input *watch.Input) bool { return input.Node == asked.Node })]
 	return input.Oldest(ctx, session, watch.Contents, b.step.Window)
+}
+
+// rewrote reports whether dbtpart itself has changed a partitioned input's rows at a time, since the step was last written.
+func (b *build) rewrote(ctx context.Context, node *manifest.Node, at time.Time) (bool, error) {
+	upstream, written := b.model.Upstream(), b.history.WrittenAt(b.step.Window.Start)
+	i := slices.IndexFunc(upstream, func(parent project.Upstream) bool { return parent.Node == node })
+	if i < 0 || written == nil || at.IsZero() {
+		return false, nil
+	}
+	parent := upstream[i].Partitioned
+	histories, err := b.call.ledger.Histories(conn.Nested(ctx), ledger.Spans{parent: {parent.At(at)}})
+	return err == nil && histories[parent].At(parent.At(at)).RewrittenSince(written.Started), err
 }

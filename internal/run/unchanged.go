@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
+	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/watch"
 )
@@ -40,7 +42,8 @@ func (b *build) inputsCameOutTheSame(ctx context.Context) (bool, error) {
 			}
 			continue
 		}
-		found, err := state.Examine(ctx, m.sources.timed, m.Upstream(), record, watch.Contents)
+		found, err := state.Examine(ctx, m.sources.timed, m.Upstream(), record, watch.Contents,
+			func(parent project.Upstream, at time.Time) (bool, error) { return b.rewrote(ctx, parent.Node, at) })
 		if err != nil || found.Reason != "" || (rewritten && len(found.Unproven) > 0) {
 			return false, err
 		}

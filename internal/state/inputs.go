@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,9 +24,8 @@ type inputCheck struct {
 	upstream []project.Upstream
 }
 
-func isWritten(s Status) bool {
-	return s.State != ledger.Missing && s.State != ledger.Failed && !s.Unrecorded
-}
+// isWritten also holds for a failed partition, which keeps the rows of any earlier write.
+func isWritten(s Status) bool { return s.State != ledger.Missing && !s.Unrecorded }
 
 // checkInputs finds the stale partitions among those that each report checks, and says why they are.
 func (r *Reader) checkInputs(ctx context.Context, models []*project.Model, reports []*Report, depth watch.Depth) error {
@@ -96,6 +97,11 @@ func (r *Reader) checkBatch(ctx context.Context, batch []inputCheck, depth watch
 }
 
 func (c inputCheck) run(ctx context.Context, histories ledger.Histories, depth watch.Depth) error {
+	wantContents := sync.OnceFunc(func() {
+		for _, input := range c.inputs {
+			input.Want(watch.Contents, c.spans)
+		}
+	})
 	var news []Span
 	for _, span := range cut(c.report.Spans, c.spans...) {
 		for _, window := range c.report.Calendar.Partitions(span.Window) {
@@ -103,7 +109,12 @@ func (c inputCheck) run(ctx context.Context, histories ledger.Histories, depth w
 			if record.Written == nil {
 				continue
 			}
-			finding, err := Examine(ctx, c.inputs, c.upstream, record, depth)
+			finding, err := c.examine(ctx, histories, record, depth)
+			// A count cannot show that a rewritten input came out the same.
+			if err == nil && depth == watch.Counts && finding.Reason == "" && newerInput(c.model, finding.Unproven, record, histories) != "" {
+				wantContents()
+				finding, err = c.examine(ctx, histories, record, watch.Contents)
+			}
 			if err != nil {
 				return err
 			}
@@ -122,6 +133,12 @@ func (c inputCheck) run(ctx context.Context, histories ledger.Histories, depth w
 	return nil
 }
 
+func (c inputCheck) examine(ctx context.Context, histories ledger.Histories, record *ledger.Record, depth watch.Depth) (Examination, error) {
+	return Examine(ctx, c.inputs, c.upstream, record, depth, func(input project.Upstream, at time.Time) (bool, error) {
+		return histories[input.Partitioned].At(input.At(at)).RewrittenSince(record.Written.Started), nil
+	})
+}
+
 // Examination is what the fingerprints of a written partition show.
 type Examination struct {
 	// Reason is "" unless an input has changed.
@@ -132,18 +149,28 @@ type Examination struct {
 	Unproven []project.Upstream
 }
 
+// Rewrote reports whether dbtpart itself has changed an input's rows at a time, since the partition that read them was written.
+type Rewrote func(input project.Upstream, at time.Time) (bool, error)
+
 // Examine compares each input of a written partition with its fingerprint.
-func Examine(ctx context.Context, inputs []*watch.Input, upstream []project.Upstream, record *ledger.Record, depth watch.Depth) (Examination, error) {
+func Examine(ctx context.Context, inputs []*watch.Input, upstream []project.Upstream, record *ledger.Record, depth watch.Depth, rewrote Rewrote) (Examination, error) {
 	found, facts := Examination{Unproven: slices.Clone(upstream)}, record.Written.Facts()
 	for _, input := range inputs {
+		isIt := func(parent project.Upstream) bool { return parent.Node == input.Node }
 		verdict, reason, err := input.Compare(ctx, depth, record.Window, facts)
+		if i := slices.IndexFunc(upstream, isIt); i >= 0 && verdict == watch.Trimmed && err == nil {
+			var byUs bool
+			if byUs, err = rewrote(upstream[i], time.Unix(facts.Inputs[input.Node.ID].First, 0)); byUs || err != nil {
+				verdict, reason = watch.Changed, input.Node.Label+" was rewritten"
+			}
+		}
 		switch {
 		case err != nil:
 			return found, err
 		case verdict == watch.Trimmed: // no rebuild could keep its rows
 			return Examination{}, nil
 		case verdict == watch.Identical:
-			found.Unproven = slices.DeleteFunc(found.Unproven, func(parent project.Upstream) bool { return parent.Node == input.Node })
+			found.Unproven = slices.DeleteFunc(found.Unproven, isIt)
 		}
 		found.Reason, found.Unknown = cmp.Or(found.Reason, reason), found.Unknown || verdict == watch.Unknown
 	}

@@ -104,9 +104,21 @@ func (c tableCheck) movesRows(ctx context.Context, gone []partition.Window) bool
 		}
 		selects = append(selects, "select "+render.Commas(keys)+" from "+render.Subquery(sql.Select)+" sampled")
 	}
-	stored := "select " + render.Commas(keys) + " from " + c.reader.tableName(model.Node)
-	moved := false
-	err := c.reader.pool.Query(ctx, func(conn.Row) { moved = true },
-		"select 1 as is_moved from ("+stored+") stored_keys where "+spec.Types.In(keys, "("+strings.Join(selects, "\nunion all ")+") sampled_keys")+" limit 1")
+	sampled := "(" + strings.Join(selects, "\nunion all ") + ") sampled_keys"
+	stored := "(select " + render.Commas(keys) + " from " + c.reader.tableName(model.Node) + ") stored_keys"
+	// Where their inputs are gone too, there is nothing to bring back.
+	counts := map[string]int64{}
+	err := c.reader.pool.Query(ctx, func(row conn.Row) { counts[row.At(0).Text] = row.At(1).Int() },
+		"select 'given' as fact, count(*) as n from "+sampled+"\nunion all select 'moved', count(*) from "+stored+" where "+spec.Types.In(keys, sampled))
+	moved := counts["moved"] > 0 || counts["given"] == 0
 	return moved || err != nil
+}
+
+// stillOwed keeps the lost partitions pending that the ledger has so.
+func stillOwed(lost, recorded []Span) []Span {
+	owed := cut(lost, Where(recorded, func(s Status) bool { return s.Pending })...)
+	for i := range owed {
+		owed[i].Pending = true
+	}
+	return overlay(lost, owed)
 }

@@ -199,7 +199,7 @@ func (r *Reader) reportOf(ctx context.Context, t *timeline, wanted Inquiry) (*Re
 		{partition.Window{Start: partition.AllTime.Start, End: current}, Status{State: ledger.Done, Unrecorded: true}},
 		{partition.Window{Start: current, End: partition.AllTime.End}, Status{State: ledger.Open, Unrecorded: true}},
 	}, present...)
-	report.Start, report.End, report.Spans = span.Start, span.End, fill(span, overlay(recorded, lost), unrecorded)
+	report.Start, report.End, report.Spans = span.Start, span.End, fill(span, overlay(recorded, stillOwed(lost, recorded)), unrecorded)
 	if wanted.Reach == LastMonth && report.checked.Start.After(firstRecorded(recorded)) && report.checked.Start.After(span.Start) {
 		report.note("the table and the inputs were checked from " + schedule.Name(report.checked.Start) + " on; --start checks earlier partitions")
 	}

@@ -38,6 +38,15 @@ select * from db.landing.sales
 ) other_rows where (id, kind) in (select as struct id, kind from db.mart.`dbtpart_sales__520385fe8af79bbe`)
 order by 1;
 
+select sum(kept_count) as given_up_count from (select count(*) as kept_count from (select * from db.mart.sales as DBT_INTERNAL_DEST where (`day` >= cast('2024-01-02' as date) and `day` < cast('2024-01-03' as date)
+) and ((id, kind) in (select as struct id, kind from db.mart.`dbtpart_sales__520385fe8af79bbe`)
+)) stored_rows
+union all select -count(*) from (select * from db.mart.sales as DBT_INTERNAL_DEST where (`day` >= cast('2024-01-02' as date) and `day` < cast('2024-01-03' as date)
+) and ((id, kind) in (select as struct id, kind from db.mart.`dbtpart_sales__520385fe8af79bbe`)
+)) stored_rows where (id, kind) in (select as struct id, kind from (
+select * from db.landing.sales
+) other_rows)) counted;
+
 select 0 as place, count(*) as shared_count from (
 select * from db.landing.sales
 ) other_rows where (id, kind) in (select as struct id, kind from (select * from db.mart.sales as DBT_INTERNAL_DEST where (`day` >= cast('2024-01-02' as date) and `day` < cast('2024-01-03' as date)
