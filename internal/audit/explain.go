@@ -62,32 +62,22 @@ func (a *auditor) readInputs(ctx context.Context, losing []*part) ([]*watch.Inpu
 func (a *auditor) findTrim(ctx context.Context, losing []*part, inputs []*watch.Input) error {
 	firstStored := sync.OnceValues(func() (time.Time, error) { return a.firstStored(ctx, losing[len(losing)-1].window.End) })
 	for _, p := range losing {
-		var facts ledger.Facts
-		if written := a.history.WrittenAt(p.window.Start); written != nil {
-			facts = written.Facts()
-		}
 		oldest := map[*watch.Input]time.Time{}
 		for _, input := range inputs {
-			first, err := input.Oldest(ctx, a.Pool, watch.Counts, p.window)
-			if err != nil {
-				return err
-			}
-			if first.After(input.Read(p.window).Start) {
+			now, _ := input.Fingerprint(ctx, watch.Counts, p.window)
+			read := input.Read(p.window)
+			if first := watch.FirstOf(now, read); first.After(read.Start) && !input.HasOlderRows(ctx, watch.Counts, p.window, a.history) {
 				oldest[input] = first
 			}
 		}
 		for _, input := range inputs {
-			first, startsLate := oldest[input]
-			if !startsLate {
-				continue
-			}
-			verdict, _, err := input.Compare(ctx, watch.Counts, p.window, facts)
+			verdict, _, err := input.Compare(ctx, watch.Counts, p.window, a.history)
 			trimmed := verdict == watch.Trimmed
 			// Without a record, one input that starts late may just be a new one.
 			if err == nil && verdict == watch.Unknown && len(oldest) == len(inputs) {
 				var stored time.Time
 				stored, err = firstStored()
-				trimmed = a.outlived(stored, input, first)
+				trimmed = a.outlived(stored, input, oldest[input])
 			}
 			if err != nil {
 				return err

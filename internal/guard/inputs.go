@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -40,18 +39,15 @@ func (j *judge) trimmedBy() string {
 	if len(j.Inputs) == 0 {
 		return j.trimmedUnseen()
 	}
-	startsLate := func(input Input) bool {
-		return input.First.After(input.Read.Start) && j.meter.OldestOf(input).After(input.Read.Start)
-	}
+	startsEarly := func(input Input) bool { return !input.First.After(input.Read.Start) || j.meter.HasOlderRows(input) }
 	for _, input := range j.Inputs {
-		trimmed := input.First.After(input.FirstThen) && startsLate(input) && j.meter.OldestOf(input).Truncate(time.Second).After(input.FirstThen)
-		if trimmed && input.FirstThen.IsZero() {
+		trimmed := input.Thinned && !j.meter.HasOlderRows(input)
+		if input.FirstThen.IsZero() {
 			// One input that starts late may just be a new one.
-			trimmed = !slices.ContainsFunc(j.Inputs, func(other Input) bool { return !startsLate(other) }) &&
-				(j.outlived(j.meter.OldestOf(input)) || (j.Call.Automatic && !j.keepsOldestRow()))
+			trimmed = !slices.ContainsFunc(j.Inputs, startsEarly) && (j.outlived(input.First) || (j.Call.Automatic && !j.keepsOldestRow()))
 		}
 		if trimmed {
-			return fmt.Sprintf("its input %s now has no rows before %s", input.Name, j.meter.OldestOf(input).In(j.Model.Location()).Format(time.DateTime))
+			return "its input " + input.Name + " has lost its oldest rows, some of this partition's among them"
 		}
 	}
 	return ""

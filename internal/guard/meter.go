@@ -14,9 +14,10 @@ type Meter interface {
 	Recorded() []partition.Window
 	// Earlier counts the rows of each earlier partition, by its start in Unix seconds: in the table, and in the ledger.
 	Earlier() (stored, written map[int64]int64)
-	// Oldest returns the first time in the table, and OldestOf that in an input, at most the end of what is read.
+	// Oldest returns the first time in the table.
 	Oldest() time.Time
-	OldestOf(Input) time.Time
+	// HasOlderRows reports whether an input's history goes on before what is read of it.
+	HasOlderRows(Input) bool
 	// TableRows counts the whole table. ClearedRows is how many the pre-hooks have removed.
 	TableRows() int64
 	ClearedRows() int64

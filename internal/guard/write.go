@@ -113,8 +113,8 @@ func (s Staged) RowsIn(window partition.Window, partitions int) int64 {
 
 // Input is a table that the write reads by time.
 type Input struct {
-	Node *manifest.Node
-	Name string
+	// Key tells it from the write's other inputs.
+	Key, Name string
 	// Read is the window that the write reads of it, and First its first time in that, or else the end of it.
 	Read  partition.Window
 	First time.Time
@@ -122,6 +122,8 @@ type Input struct {
 	FirstThen time.Time
 	// Changed is set where its fingerprint is known to differ from that write's, and Grew where it has more rows.
 	Changed, Grew bool
+	// Thinned is set where it has lost the oldest row that that write read, or most of them.
+	Thinned bool
 }
 
 // TextInput is an input whose event_time dbt's filter compares as text, with one of its values.

@@ -12,6 +12,8 @@ type Facts struct {
 	Inputs map[string]Fingerprint `json:"inputs,omitempty"`
 	// Upstream identifies the views and functions that the SELECT went through.
 	Upstream string `json:"upstream,omitempty"`
+	// Views identifies those views as the warehouse had them, where it tells.
+	Views string `json:"views,omitempty"`
 	// Same is set where the rows came out as they were.
 	Same bool `json:"same,omitempty"`
 	// Adopted is set where the window had rows that the ledger did not know of.

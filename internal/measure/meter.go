@@ -47,14 +47,13 @@ type Meter struct {
 	LaterWrites   func() ([]partition.Window, error)
 	// SelectOver gives the SELECT for SameOver.
 	SelectOver func(guard.Part) string
-	// OldestIn answers OldestOf.
-	OldestIn func(guard.Input) (time.Time, error)
+	// OlderRowsIn answers HasOlderRows.
+	OlderRowsIn func(guard.Input) (bool, error)
 
 	staging       string
 	stagedColumns *warehouse.Table
 	// rowsBeforeHooks is set where BeforeHooks has counted the table.
 	rowsBeforeHooks *int64
-	oldestOf        map[string]time.Time
 	answers         map[string][]conn.Row
 	err             error
 }

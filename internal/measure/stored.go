@@ -203,19 +203,14 @@ func (m *Meter) Oldest() time.Time {
 	return column.TimeOf(m.row("select " + column.Printed("min("+column.SQL()+")") + " as oldest from " + m.where()).At(0).Text)
 }
 
-// OldestOf returns the first time in an input.
-func (m *Meter) OldestOf(input guard.Input) time.Time {
-	oldest, known := m.oldestOf[input.Name]
-	if known || m.err != nil {
-		return oldest
+// HasOlderRows reports whether an input's history goes on before what is read of it.
+func (m *Meter) HasOlderRows(input guard.Input) bool {
+	if m.err != nil {
+		return false
 	}
-	oldest, err := m.OldestIn(input)
+	found, err := m.OlderRowsIn(input)
 	m.fail(err)
-	if m.oldestOf == nil {
-		m.oldestOf = map[string]time.Time{}
-	}
-	m.oldestOf[input.Name] = oldest
-	return oldest
+	return found
 }
 
 func (m *Meter) countQuery() string { return "select count(*) as table_rows from " + m.where() }

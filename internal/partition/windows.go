@@ -10,6 +10,9 @@ import (
 // AllTime holds every partition.
 var AllTime = Window{time.Date(2, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}
 
+// FirstLikely is where real times begin. One in the year 1 or 1970 is a placeholder.
+var FirstLikely = time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC)
+
 // Clip returns the part of w that lies in other, and whether there is any.
 func (w Window) Clip(other Window) (Window, bool) {
 	if other.Start.After(w.Start) {

@@ -93,6 +93,9 @@ func (c *call) explain(model *project.Model, report *state.Report, findings stat
 	if !options.Stale && !options.Changed {
 		return
 	}
+	if kept := report.Count(func(s state.Status) bool { return s.Marks.Kept }); kept > 0 && options.Stale {
+		note("an input has lost the rows behind %s, as by a purge, so what the table has of that time is kept", partitions(kept, ""))
+	}
 	adopted := partition.Without(state.Where(report.Spans, func(s state.Status) bool { return s.Unrecorded }), findings.Windows())
 	if len(adopted) > 0 {
 		note("%s that plain dbt built cannot be judged by the ledger; `dbtpart audit` can", partitions(calendar.Count(adopted...), ""))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/guard"
@@ -45,7 +44,7 @@ func (b *build) newMeter(ctx context.Context, session *conn.Session, sql *projec
 	return &measure.Meter{
 		Context: ctx, Session: session, Memory: &m.measured, Write: write, Table: b.tableName(), Columns: b.table, SelectOf: b.selectOf, SelectOver: b.selectOver,
 		EarlierWrites: func() (map[int64]int64, error) { return b.earlierWrites(conn.Nested(ctx)) },
-		OldestIn:      func(input guard.Input) (time.Time, error) { return b.oldestIn(ctx, session, input) },
+		OlderRowsIn:   func(input guard.Input) (bool, error) { return b.hasOlderRows(ctx, input) },
 		LaterWrites:   func() ([]partition.Window, error) { return b.laterWrites(conn.Nested(ctx)) },
 	}
 }

@@ -88,10 +88,20 @@ func acceptedEntries(ctx context.Context, c *call, model *project.Model, span pa
 	for _, input := range inputs {
 		input.Want(watch.Contents, []partition.Window{span})
 	}
-	counts, err := c.state.CountRows(ctx, model.Node, c.state.TimeColumn(model.Partitioned, table), span)
+	views, err := c.deployedViews(ctx, model)
 	if err != nil {
 		return nil, err
 	}
+	withPrevious := model.Partitioned.Widen(span, partition.Margin{Before: 1})
+	counts, err := c.state.CountRows(ctx, model.Node, c.state.TimeColumn(model.Partitioned, table), withPrevious)
+	if err != nil {
+		return nil, err
+	}
+	histories, err := c.ledger.Writes(ctx, ledger.Spans{model.Partitioned: {withPrevious}})
+	if err != nil {
+		return nil, err
+	}
+	hasEarlierRows := counts[withPrevious.Start.Unix()] > 0
 	for _, window := range model.Partitioned.Partitions(span) {
 		entry := c.entry(model, ledger.Done, window)
 		if counts != nil {
@@ -103,9 +113,30 @@ func acceptedEntries(ctx context.Context, c *call, model *project.Model, span pa
 		case entry.Rows == 0:
 			entry.State = ledger.Empty
 		}
-		facts := ledger.Facts{Inputs: fingerprintsOf(ctx, inputs, window), Upstream: model.UpstreamLogic(), Same: true, Adopted: true, Kept: true}
+		facts := ledger.Facts{Upstream: model.UpstreamLogic(), Views: views, Same: true, Adopted: true, Kept: true}
+		facts.Inputs = acceptedFingerprints(ctx, inputs, window, histories[model.Partitioned], entry.Rows != 0, hasEarlierRows)
+		hasEarlierRows = hasEarlierRows || entry.Rows > 0
 		entry.Hash, entry.Detail = model.Fingerprint(window), facts.Detail()
 		entries = append(entries, entry)
 	}
 	return entries, ctx.Err()
+}
+
+// acceptedFingerprints never passes what a purge has left for all that a partition read, since the guard would then let a rebuild by.
+func acceptedFingerprints(ctx context.Context, inputs []*watch.Input, window partition.Window, history *ledger.History, hasRows, hasEarlierRows bool) map[string]ledger.Fingerprint {
+	fingerprints := fingerprintsOf(ctx, inputs, window)
+	outlivesInputs := hasRows
+	for _, input := range inputs {
+		now := fingerprints[input.Key]
+		then, recorded := input.Recorded(history.WrittenAt(window.Start))
+		if recorded && watch.Thinned(then, now) && !input.HasOlderRows(ctx, watch.Contents, window, history) {
+			fingerprints[input.Key] = then
+		}
+		outlivesInputs = outlivesInputs && !recorded && (now.Rows == 0 || (hasEarlierRows && !input.Unbounded)) &&
+			!input.HasOlderRows(ctx, watch.Contents, window, history)
+	}
+	if outlivesInputs {
+		return nil
+	}
+	return fingerprints
 }

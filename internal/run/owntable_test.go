@@ -17,7 +17,7 @@ func TestASelectThatSkipsWhatItsTableHasIsRerunAsIfInOrder(t *testing.T) {
 		p.run(hours(0, 3))
 		p.leaves("m", func() { p.run(hours(0, 3).but(func(o *Options) { o.OnEmpty = guard.ClearWhenEmpty })) })
 		p.setWorth("5", 1)
-		p.run(hours(1, 2))
+		p.call(Run, hours(1, 2)).steps("m", "done").steps("blind", "failed").says("its input has changed", unchanged)
 		p.has("select count(*), sum(worth) from mart.m union all select count(*), 0 from mart.blind", "12|16 12|0")
 	})
 }

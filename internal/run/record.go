@@ -47,7 +47,10 @@ func (b *build) entries() (entries []ledger.Entry) {
 		entry := b.call.entry(m.target, b.stateOf(window, rows), window)
 		entry.Rows, entry.Started, entry.Hash, entry.Tests = rows, b.started, m.Fingerprint(window), b.tests
 		facts, record := b.facts, b.history.At(window)
-		facts.Inputs, facts.Upstream = b.fingerprints[window.Start.Unix()], m.upstreamLogic
+		facts.Inputs, facts.Upstream, facts.Views = b.fingerprints[window.Start.Unix()], m.upstreamLogic, m.sources.views
+		if m.readsOldViews(record.Written) { // so it still counts as changed
+			facts.Upstream = record.Written.Facts().Upstream
+		}
 		facts.Adopted = record.Written == nil && !record.Spilled && window.Within(b.hadRows) != nil
 		entry.Strayed, entry.Detail = b.staged.Outside > 0, facts.Detail()
 		if len(b.verdict.LeftOut) > 0 {

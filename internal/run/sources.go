@@ -38,6 +38,8 @@ func (e *execution) watchInputs(ctx context.Context) error {
 type sources struct {
 	timed []*watch.Input
 	text  []guard.TextInput
+	// views identifies those that the model reads, as they are deployed.
+	views string
 	err   error
 }
 
@@ -49,6 +51,7 @@ func (c *call) readSources(ctx context.Context, m *modelRun) (found sources) {
 	for _, input := range found.timed {
 		input.Want(watch.Contents, m.spans)
 	}
+	found.views, found.err = c.deployedViews(ctx, m.Model)
 	spec := c.pool.Spec
 	if !m.Partitioned.Microbatch || m.Partitioned.Reach.Unfiltered || spec.Classes.Filter != (warehouse.Comparison{}) {
 		return found
@@ -81,19 +84,16 @@ func (b *build) readInputs(ctx context.Context) error {
 	for _, window := range b.windows {
 		b.fingerprints[window.Start.Unix()] = fingerprintsOf(ctx, m.sources.timed, window)
 	}
-	var then ledger.Facts
-	if written := b.history.WrittenAt(b.step.Window.Start); written != nil {
-		then = written.Facts()
-	}
 	for _, input := range m.sources.timed {
 		now, ok := input.Fingerprint(ctx, watch.Contents, b.step.Window)
 		if !ok {
 			continue
 		}
-		found := guard.Input{Node: input.Node, Name: project.InputName(input.Node), Read: input.Read(b.step.Window)}
-		found.First = firstOf(now, found.Read)
-		if before, recorded := then.Inputs[input.Node.ID]; recorded && before.Of == now.Of {
-			found.FirstThen = firstOf(before, found.Read)
+		found := guard.Input{Key: input.Key, Name: project.InputName(input.Node), Read: input.Read(b.step.Window)}
+		found.First = watch.FirstOf(now, found.Read)
+		if before, recorded := input.Recorded(b.history.WrittenAt(b.step.Window.Start)); recorded {
+			found.FirstThen = watch.FirstOf(before, found.Read)
+			found.Thinned = watch.Thinned(before, now)
 			found.Grew = now.Rows > before.Rows
 			found.Changed = before.Rows != now.Rows || (before.Scheme == now.Scheme && before.Hash != now.Hash)
 		}
@@ -106,26 +106,20 @@ func fingerprintsOf(ctx context.Context, inputs []*watch.Input, window partition
 	fingerprints := map[string]ledger.Fingerprint{}
 	for _, input := range inputs {
 		if found, ok := input.Fingerprint(ctx, watch.Contents, window); ok {
-			fingerprints[input.Node.ID] = found
+			fingerprints[input.Key] = found
 		}
 	}
 	return fingerprints
 }
 
-func firstOf(fingerprint ledger.Fingerprint, read partition.Window) time.Time {
-	if fingerprint.Rows == 0 {
-		return read.End
-	}
-	return time.Unix(fingerprint.First, 0)
-}
-
-func (b *build) oldestIn(ctx context.Context, session *conn.Session, asked guard.Input) (time.Time, error) {
-	if rewrote, err := b.rewrote(ctx, asked.Node, asked.FirstThen); rewrote || err != nil {
-		return asked.Read.Start, err
-	}
+// hasOlderRows also holds where dbtpart itself took the rows away, since that was no purge.
+func (b *build) hasOlderRows(ctx context.Context, asked guard.Input) (bool, error) {
 	inputs := b.model.sources.timed
-	input := inputs[slices.IndexFunc(inputs, func(input *watch.Input) bool { return input.Node == asked.Node })]
-	return input.Oldest(ctx, session, watch.Contents, b.step.Window)
+	input := inputs[slices.IndexFunc(inputs, func(input *watch.Input) bool { return input.Key == asked.Key })]
+	if rewrote, err := b.rewrote(ctx, input.Node, asked.FirstThen); rewrote || err != nil {
+		return rewrote, err
+	}
+	return input.HasOlderRows(conn.Nested(ctx), watch.Contents, b.step.Window, b.history), ctx.Err()
 }
 
 // rewrote reports whether dbtpart itself has changed a partitioned input's rows at a time, since the step was last written.

@@ -52,6 +52,17 @@ func TestRowsThatMovedOrAgedAreNotLost(t *testing.T) {
 	})
 }
 
+func TestALossIsSeenBesidePartitionsWhoseKeysMoved(t *testing.T) {
+	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
+		p := newProject(t, db, hourly("m", "select case when id < 8 then id % 4 else id end as customer, _partition_hourly"+ownRows, merges, `"unique_key": "customer"`))
+		p.run(hours(0, 5))
+		db.MustExec("delete from mart.m where customer between 8 and 11")
+		expect(t, "reasons", p.reasons(scheduledAt(5), "m"), "2024-01-01T02 missing: its rows are gone from the table")
+		p.run(missingAt(5))
+		p.holds("m", "1|4 2|4 3|4 4|4")
+	})
+}
+
 func TestAnotherPartitionsRowsDoNotMakeOneDone(t *testing.T) {
 	onEachWarehouse(t, func(t *testing.T, db testdb.DB) {
 		const early = "select id, date_trunc('hour', ts - interval '30 minutes') as _partition_hourly" + ownRows

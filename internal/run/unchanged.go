@@ -42,7 +42,7 @@ func (b *build) inputsCameOutTheSame(ctx context.Context) (bool, error) {
 			}
 			continue
 		}
-		found, err := state.Examine(ctx, m.sources.timed, m.Upstream(), record, watch.Contents,
+		found, err := state.Examine(ctx, m.sources.timed, m.Upstream(), b.history, window, watch.Contents,
 			func(parent project.Upstream, at time.Time) (bool, error) { return b.rewrote(ctx, parent.Node, at) })
 		if err != nil || found.Reason != "" || (rewritten && len(found.Unproven) > 0) {
 			return false, err

@@ -178,7 +178,7 @@ func (s *simulation) mayRefuse(o *outcome, model string, part int) bool {
 	case model == reader:
 		return s.fractional || s.trimmedBelow > 0 || (s.reader == copyReader && len(s.departed) > 0 && o.Command != runStale)
 	case len(rows) == 0 && s.mayHaveHadRows(part):
-		return o.Command != runStale || !s.hasTimeColumn()
+		return o.Command != runStale || !s.hasTimeColumn() || s.strays
 	}
 	return !s.hasUsableKey() && !s.hasTimeColumn()
 }

@@ -86,7 +86,8 @@ func (s *simulation) checkLossIsSeen() error {
 	for _, table := range []string{facts, reader} {
 		for _, p := range statuses[table] {
 			part := s.partitionAt(p.Start)
-			if part >= 0 && s.builds[table][part].lost && p.State == ledger.Done {
+			// A neighbour's strays keep the window from being empty.
+			if part >= 0 && (!s.strays || table != facts) && s.builds[table][part].lost && p.State == ledger.Done {
 				return fmt.Errorf("status gives a partition as done whose rows are gone: %s/%d", table, part)
 			}
 		}

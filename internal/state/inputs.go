@@ -13,6 +13,7 @@ import (
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/watch"
+	"github.com/dbtpart/dbtpart/manifest"
 )
 
 // inputCheck holds one model's written partitions against what they read.
@@ -121,6 +122,9 @@ func (c inputCheck) run(ctx context.Context, histories ledger.Histories, depth w
 			status := span.Status
 			reason := cmp.Or(finding.Reason, newerInput(c.model, finding.Unproven, record, histories))
 			status.Stale, status.Reason = reason != "", cmp.Or(reason, status.Reason)
+			if finding.Kept != "" {
+				status.Marks.Kept, status.Reason = true, cmp.Or(status.Reason, "it keeps its rows, since "+finding.Kept)
+			}
 			if !status.Stale && finding.Unknown {
 				c.report.Unjudged++
 			}
@@ -134,7 +138,7 @@ func (c inputCheck) run(ctx context.Context, histories ledger.Histories, depth w
 }
 
 func (c inputCheck) examine(ctx context.Context, histories ledger.Histories, record *ledger.Record, depth watch.Depth) (Examination, error) {
-	return Examine(ctx, c.inputs, c.upstream, record, depth, func(input project.Upstream, at time.Time) (bool, error) {
+	return Examine(ctx, c.inputs, c.upstream, histories[c.model.Partitioned], record.Window, depth, func(input project.Upstream, at time.Time) (bool, error) {
 		return histories[input.Partitioned].At(input.At(at)).RewrittenSince(record.Written.Started), nil
 	})
 }
@@ -143,6 +147,8 @@ func (c inputCheck) examine(ctx context.Context, histories ledger.Histories, rec
 type Examination struct {
 	// Reason is "" unless an input has changed.
 	Reason string
+	// Kept says why the partition must be left as it is, though an input has changed.
+	Kept string
 	// Unknown is set where an input has no fingerprint to compare with.
 	Unknown bool
 	// Unproven are the partitioned inputs whose rows are not known to be as they were.
@@ -153,27 +159,34 @@ type Examination struct {
 type Rewrote func(input project.Upstream, at time.Time) (bool, error)
 
 // Examine compares each input of a written partition with its fingerprint.
-func Examine(ctx context.Context, inputs []*watch.Input, upstream []project.Upstream, record *ledger.Record, depth watch.Depth, rewrote Rewrote) (Examination, error) {
-	found, facts := Examination{Unproven: slices.Clone(upstream)}, record.Written.Facts()
+func Examine(ctx context.Context, inputs []*watch.Input, upstream []project.Upstream, history *ledger.History, window partition.Window, depth watch.Depth, rewrote Rewrote) (Examination, error) {
+	var found Examination
+	identical := map[*manifest.Node]bool{}
 	for _, input := range inputs {
-		isIt := func(parent project.Upstream) bool { return parent.Node == input.Node }
-		verdict, reason, err := input.Compare(ctx, depth, record.Window, facts)
-		if i := slices.IndexFunc(upstream, isIt); i >= 0 && verdict == watch.Trimmed && err == nil {
+		verdict, reason, err := input.Compare(ctx, depth, window, history)
+		i := slices.IndexFunc(upstream, func(parent project.Upstream) bool { return parent.Node == input.Node })
+		if i >= 0 && err == nil && (verdict == watch.Trimmed || (verdict == watch.Emptied && !mayMoveRows(upstream[i].Partitioned, input.Column))) {
+			then, _ := input.Recorded(history.WrittenAt(window.Start))
 			var byUs bool
-			if byUs, err = rewrote(upstream[i], time.Unix(facts.Inputs[input.Node.ID].First, 0)); byUs || err != nil {
+			byUs, err = rewrote(upstream[i], time.Unix(then.First, 0))
+			switch {
+			case byUs && verdict == watch.Trimmed:
 				verdict, reason = watch.Changed, input.Node.Label+" was rewritten"
+			case !byUs && verdict == watch.Emptied: // that is a gap in the input, and for its own job to fill
+				return Examination{Kept: input.Node.Label + " has lost the rows that it read"}, err
 			}
 		}
-		switch {
-		case err != nil:
+		if err != nil {
 			return found, err
-		case verdict == watch.Trimmed: // no rebuild could keep its rows
-			return Examination{}, nil
-		case verdict == watch.Identical:
-			found.Unproven = slices.DeleteFunc(found.Unproven, isIt)
 		}
+		if verdict == watch.Trimmed { // no rebuild could keep its rows
+			return Examination{Kept: project.InputName(input.Node) + " has lost its oldest rows"}, nil
+		}
+		soFar, seen := identical[input.Node]
+		identical[input.Node] = verdict == watch.Identical && (soFar || !seen)
 		found.Reason, found.Unknown = cmp.Or(found.Reason, reason), found.Unknown || verdict == watch.Unknown
 	}
+	found.Unproven = slices.DeleteFunc(slices.Clone(upstream), func(parent project.Upstream) bool { return identical[parent.Node] })
 	return found, nil
 }
 

@@ -2,15 +2,12 @@ package state
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
-	"github.com/dbtpart/dbtpart/render"
 )
 
 // tableCheck holds a model's ledger against its table.
@@ -50,7 +47,10 @@ func (c tableCheck) lost(ctx context.Context, expected, present []partition.Wind
 		}
 		return spansOf(c.filled, lostStatus), nil
 	}
-	if len(gone) == 0 || (len(present) > 0 && c.movesRows(ctx, gone)) {
+	if len(present) > 0 {
+		gone = c.withoutMoved(ctx, gone)
+	}
+	if len(gone) == 0 {
 		return nil, nil
 	}
 	if rest := partition.Without(c.inside, expected); len(rest) > 0 {
@@ -59,11 +59,14 @@ func (c tableCheck) lost(ctx context.Context, expected, present []partition.Wind
 			return nil, err
 		}
 		present = partition.Merge(append(more, present...), 0)
+		if len(present) > 0 {
+			gone = c.withoutMoved(ctx, partition.Without(c.inside, present))
+		}
 	}
 	if len(present) == 0 { // then neither are the rows that lay elsewhere to be trusted
 		return spansOf(c.filled, lostStatus), nil
 	}
-	spans := spansOf(partition.Without(c.inside, present), lostStatus)
+	spans := spansOf(gone, lostStatus)
 	// One call of dbt on an empty table leaves its lookback. More partitions are what retention leaves.
 	for i := range spans {
 		spans[i].Marks.Aged = !spans[i].End.After(present[0].Start) && c.model.Partitioned.Count(present...) > c.model.Partitioned.Lookback+1
@@ -81,37 +84,6 @@ func (c tableCheck) isEmpty(ctx context.Context) (bool, error) {
 	empty := true
 	err := c.reader.queryTable(ctx, c.model.Node, "select 1 from "+c.reader.tableName(c.model.Node)+" limit 1", func(conn.Row) { empty = false })
 	return empty, err
-}
-
-// maxSamples is how many of the partitions without rows are asked where their keys are.
-const maxSamples = 8
-
-// movesRows reports whether partitions have no rows because later ones have taken their keys over.
-func (c tableCheck) movesRows(ctx context.Context, gone []partition.Window) bool {
-	spec, model := c.reader.pool.Spec, c.model.Partitioned
-	config, _ := model.Config.Value().(warehouse.Config)
-	keys := render.MatchOf(spec, config).Keys
-	holdsTime := slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(render.Unquoted(key), c.column.Name) })
-	if len(keys) == 0 || holdsTime || gone[len(gone)-1].End.Equal(c.inside[len(c.inside)-1].End) {
-		return false
-	}
-	windows := model.Partitions(gone...)
-	var selects []string
-	for i := 0; i < len(windows); i += len(windows)/maxSamples + 1 {
-		sql, err := c.model.Compile(project.Request{Window: windows[i], SkipPreHooks: true, SkipPostHooks: true})
-		if err != nil || sql.Select == "" || model.Reach.This {
-			return true
-		}
-		selects = append(selects, "select "+render.Commas(keys)+" from "+render.Subquery(sql.Select)+" sampled")
-	}
-	sampled := "(" + strings.Join(selects, "\nunion all ") + ") sampled_keys"
-	stored := "(select " + render.Commas(keys) + " from " + c.reader.tableName(model.Node) + ") stored_keys"
-	// Where their inputs are gone too, there is nothing to bring back.
-	counts := map[string]int64{}
-	err := c.reader.pool.Query(ctx, func(row conn.Row) { counts[row.At(0).Text] = row.At(1).Int() },
-		"select 'given' as fact, count(*) as n from "+sampled+"\nunion all select 'moved', count(*) from "+stored+" where "+spec.Types.In(keys, sampled))
-	moved := counts["moved"] > 0 || counts["given"] == 0
-	return moved || err != nil
 }
 
 // stillOwed keeps the lost partitions pending that the ledger has so.

@@ -52,9 +52,6 @@ func (r *Reader) TimeColumn(model *manifest.Partitioned, table *warehouse.Table)
 	return nil
 }
 
-// A year 1 or 1970 is a placeholder, not a partition.
-var firstLikelyPartition = time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC)
-
 // BuiltUntil returns the end of a model's last partition in the ledger or the table, or the zero time if neither can tell.
 func (r *Reader) BuiltUntil(ctx context.Context, model *project.Model) (end time.Time, err error) {
 	recorded, err := r.Recorded(ctx, model)
@@ -68,7 +65,7 @@ func (r *Reader) BuiltUntil(ctx context.Context, model *project.Model) (end time
 	if written := Where(recorded, func(status Status) bool { return status.State != ledger.Missing }); len(written) > 0 {
 		end = written[len(written)-1].End
 	}
-	later := partition.Window{Start: cmp.Or(end, firstLikelyPartition), End: model.Partitioned.Ceil(r.graph.Range.Now)}
+	later := partition.Window{Start: cmp.Or(end, partition.FirstLikely), End: model.Partitioned.Ceil(r.graph.Range.Now)}
 	present, err := r.spansWithRows(ctx, model.Node, r.TimeColumn(model.Partitioned, table), later.Gaps(Where(recorded, isAccountedFor)))
 	if len(present) > 0 {
 		end = present[len(present)-1].End

@@ -236,7 +236,7 @@ func (r *Reader) spanOf(t *timeline, recorded []Span, wanted Inquiry) (span, sil
 	switch {
 	case wanted.SinceBegin && model.Begin.IsZero():
 		// A table may insist on a filter, and a year 1 or 1970 is a placeholder, not a partition.
-		silent.Start = partition.Earliest(span.Start, model.Floor(firstLikelyPartition))
+		silent.Start = partition.Earliest(span.Start, model.Floor(partition.FirstLikely))
 	case wanted.Reach == Watched && model.Microbatch && Where(recorded, isAdopted) == nil:
 		silent.Start = model.Recent(partition.Earliest(span.Start, latest.Start), watchedDays) // where dbt's newest batch would be
 	}

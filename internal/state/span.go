@@ -35,6 +35,8 @@ type Marks struct {
 	Adopted, Rewritten, Spilled bool
 	// Lost is set where its rows are gone from the table, and Aged where that looks like retention.
 	Lost, Aged bool
+	// Kept is set where its input has lost rows that only the partition still reflects.
+	Kept bool
 }
 
 // isAccountedFor holds where the ledger says whose the rows of a partition are, so that the table is not asked.

@@ -38,6 +38,8 @@ type Types struct {
 	// RowHash, if set, gives an aggregate that changes with any value of the columns, in whichever order the rows come.
 	// Its text is VERSION|HASH, where VERSION changes if the warehouse comes to hash otherwise. It is for where a scan is not billed.
 	RowHash func(spec *Spec, columns []Column) string
+	// ViewDefinition, if set, gives an expression for the query of a view, which is null if there is no such view.
+	ViewDefinition func(spec *Spec, view Relation) string
 	// ColumnsOf, if set, gives a query for the name and the type of each column of a relation, which may be
 	// temporary or not yet committed. Without it, the session describes the relation.
 	ColumnsOf func(spec *Spec, relation string) string

@@ -3,7 +3,6 @@ package watch
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
@@ -14,6 +13,8 @@ import (
 // Input is a table that one model reads by time.
 type Input struct {
 	project.TimedInput
+	// Key names its fingerprint in the ledger.
+	Key    string
 	reader *manifest.Partitioned
 	// unit is the finest time that the column tells apart.
 	unit   partition.Calendar
@@ -49,9 +50,13 @@ func (in *Input) Fingerprint(ctx context.Context, depth Depth, window partition.
 	return found, ok
 }
 
-// Oldest returns the input's first time if that lies in what a window reads. Otherwise it is an earlier time, or the end of that.
-func (in *Input) Oldest(ctx context.Context, querier Querier, depth Depth, window partition.Window) (time.Time, error) {
-	return in.series[depth].oldestBefore(ctx, querier, in.Read(window))
+// Recorded returns the fingerprint that a write, which may be nil, took of the input as the model reads it now.
+func (in *Input) Recorded(written *ledger.Entry) (ledger.Fingerprint, bool) {
+	if written == nil {
+		return ledger.Fingerprint{}, false
+	}
+	then, recorded := written.Facts().Inputs[in.Key]
+	return then, recorded && then.Of == in.of
 }
 
 // Verdict says how an input stands to the fingerprint of a write.
@@ -61,31 +66,31 @@ type Verdict int
 const (
 	Unknown   Verdict = iota // there is no fingerprint to compare with
 	Changed                  // and a reason says how
+	Emptied                  // as Changed, and it has no rows left
 	Trimmed                  // it has lost its oldest rows, which is no reason to rebuild
 	Unchanged                // as far as was looked
 	Identical                // in every column
 )
 
-// Compare holds what a window reads now against the facts of its write.
-func (in *Input) Compare(ctx context.Context, depth Depth, window partition.Window, facts ledger.Facts) (Verdict, string, error) {
-	then, recorded := facts.Inputs[in.Node.ID]
-	if !recorded || then.Of != in.of {
+// Compare holds what a window reads now against what its last write read.
+func (in *Input) Compare(ctx context.Context, depth Depth, window partition.Window, history *ledger.History) (Verdict, string, error) {
+	then, recorded := in.Recorded(history.WrittenAt(window.Start))
+	if !recorded {
 		return Unknown, "", nil
 	}
 	now, ok := in.Fingerprint(ctx, depth, window)
 	if !ok {
 		return Unknown, "", ctx.Err()
 	}
-	if then.Rows > 0 && (now.Rows == 0 || now.First > then.First) {
-		oldest, err := in.Oldest(ctx, in.series[depth].watcher.pool, depth, window)
-		if err != nil || oldest.Unix() > then.First {
-			return Trimmed, "", err
-		}
+	if Thinned(then, now) && !in.HasOlderRows(ctx, depth, window, history) {
+		return Trimmed, "", ctx.Err()
 	}
 	hashed := now.Scheme != "" && now.Scheme == then.Scheme
 	switch name := project.InputName(in.Node); {
 	case now.Rows > then.Rows:
 		return Changed, name + " gained " + rows(now.Rows-then.Rows), nil
+	case now.Rows == 0 && then.Rows > 0:
+		return Emptied, name + " lost " + rows(then.Rows), nil
 	case now.Rows < then.Rows:
 		return Changed, name + " lost " + rows(then.Rows-now.Rows), nil
 	case hashed && now.Hash != then.Hash:

@@ -30,9 +30,7 @@ type series struct {
 	buckets       []bucket
 	// version is the warehouse's word on how it hashes.
 	version string
-	// oldest is the table's first time, once that has been asked for.
-	oldest time.Time
-	failed bool
+	failed  bool
 }
 
 // bucket is an hour that has rows.
@@ -61,7 +59,7 @@ func (s *series) forget(span partition.Window) {
 	defer s.mutex.Unlock()
 	// Whoever wanted them will ask again, and one query then serves for all that has been written meanwhile.
 	s.wanted = append(s.wanted, span.Within(s.known)...)
-	s.known, s.oldest = partition.Without(s.known, []partition.Window{span}), time.Time{}
+	s.known = partition.Without(s.known, []partition.Window{span})
 }
 
 // load reads the buckets of a window and of all that is wanted, unless it has those of the window.
@@ -112,44 +110,22 @@ func (s *series) fingerprint(ctx context.Context, read partition.Window) (found 
 	if !s.load(ctx, read) {
 		return found, false
 	}
-	within := s.buckets[s.from(read.Start):s.from(read.End)]
-	if len(within) == 0 {
+	from, to := s.from(read.Start), s.from(read.End)
+	if from >= to {
 		return found, true
 	}
-	first, last := within[0], within[len(within)-1]
-	total := last.before.plus(last.own)
-	found.Rows, found.First = total.rows-first.before.rows, first.first.Unix()
+	total := s.sumOf(from, to)
+	oldest := min(max(from, s.from(partition.FirstLikely)), to-1)
+	found.Rows, found.First = total.rows, s.buckets[oldest].first.Unix()
 	if s.content.aggregate != "" {
-		found.Scheme, found.Hash = digest(s.content.scheme, s.version), fmt.Sprintf("%x", total.hash-first.before.hash)
+		found.Scheme, found.Hash = digest(s.content.scheme, s.version), fmt.Sprintf("%x", total.hash)
 	}
 	return found, true
 }
 
-// Querier is a session or a pool.
-type Querier interface {
-	Query(ctx context.Context, each func(conn.Row), statements ...string) error
-}
-
-// oldestBefore returns the table's first time, or any before read, and at most the end of read.
-func (s *series) oldestBefore(ctx context.Context, querier Querier, read partition.Window) (time.Time, error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if len(s.buckets) > 0 && s.buckets[0].first.Before(read.Start) {
-		return s.buckets[0].first, nil
-	}
-	if s.oldest.IsZero() {
-		// It looks as far as has been read, so that one answer serves the later partitions too.
-		end := read.End
-		if len(s.known) > 0 {
-			end = partition.Latest(end, s.known[len(s.known)-1].End)
-		}
-		column := s.column
-		query := "select " + column.Printed("min("+column.SQL()+")") + " as oldest from " + s.table + " where " + column.SQL() + " < " + column.Comparison().Time(end)
-		oldest := end
-		if err := querier.Query(ctx, func(row conn.Row) { oldest = partition.Earliest(column.TimeOf(row.At(0).Text), end) }, query); err != nil {
-			return time.Time{}, err
-		}
-		s.oldest = oldest
-	}
-	return partition.Earliest(s.oldest, read.End), nil
+// sumOf sums up the buckets from one index to before another, which is greater.
+func (s *series) sumOf(from, to int) sum {
+	before, last := s.buckets[from].before, s.buckets[to-1]
+	total := last.before.plus(last.own)
+	return sum{total.rows - before.rows, total.hash - before.hash}
 }

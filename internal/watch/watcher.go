@@ -57,6 +57,9 @@ func (w *Watcher) Inputs(ctx context.Context, model *project.Model) (inputs []*I
 			continue
 		}
 		if input := w.inputOf(model, timed, table); input != nil {
+			if slices.ContainsFunc(inputs, func(other *Input) bool { return other.Node == timed.Node }) {
+				input.Key += " " + strings.ToLower(timed.Column)
+			}
 			inputs = append(inputs, input)
 		} else {
 			untimed = append(untimed, timed)
@@ -67,7 +70,7 @@ func (w *Watcher) Inputs(ctx context.Context, model *project.Model) (inputs []*I
 
 func (w *Watcher) inputOf(model *project.Model, timed project.TimedInput, table *warehouse.Table) *Input {
 	spec, reader := w.pool.Spec, model.Partitioned
-	input := &Input{TimedInput: timed, reader: reader, unit: partition.Calendar{Grain: partition.Hour, Zone: reader.Zone}}
+	input := &Input{TimedInput: timed, Key: timed.Node.ID, reader: reader, unit: partition.Calendar{Grain: partition.Hour, Zone: reader.Zone}}
 	column := spec.TimeColumn(table, timed.Column, input.unit)
 	if column == nil { // a date
 		input.unit.Grain = partition.Day

@@ -31,17 +31,26 @@ func emptyStandIn(target conn.Target, dir string) map[string]any {
 }
 
 // columnsQuery ignores case, as DuckDB does even for quoted names.
-func columnsQuery(relation warehouse.Relation) string {
+// named gives the condition for a relation in a table of the catalog, which has its name in a column.
+func named(spec *warehouse.Spec, relation warehouse.Relation, column string) string {
 	folded := func(name, absent string) string {
 		if name != "" {
-			absent = Spec.QuoteString(name)
+			absent = spec.QuoteString(name)
 		}
 		return "lower(" + absent + ")"
 	}
+	return `lower(database_name) = ` + folded(relation.Path[warehouse.Database], "current_database()") + `
+  and lower(schema_name) = ` + folded(relation.Path[warehouse.Schema], "current_schema()") + `
+  and lower(` + column + `) = ` + folded(relation.Name(), "''")
+}
+
+func viewDefinition(spec *warehouse.Spec, view warehouse.Relation) string {
+	return "(select max(sql) from system.main.duckdb_views() where " + named(spec, view, "view_name") + ")"
+}
+
+func columnsQuery(relation warehouse.Relation) string {
 	return `select table_oid in (select view_oid from system.main.duckdb_views()), column_name, data_type
 from system.main.duckdb_columns()
-where lower(database_name) = ` + folded(relation.Path[warehouse.Database], "current_database()") + `
-  and lower(schema_name) = ` + folded(relation.Path[warehouse.Schema], "current_schema()") + `
-  and lower(table_name) = ` + folded(relation.Path[warehouse.Identifier], "''") + `
+where ` + named(Spec, relation, "table_name") + `
 order by column_index`
 }

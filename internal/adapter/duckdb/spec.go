@@ -42,6 +42,7 @@ var Spec = &warehouse.Spec{
 		RowHash:      rowHash,
 		ColumnsOf:    warehouse.Describe,
 
+		ViewDefinition:       viewDefinition,
 		CastsOtherPrecisions: true,
 	},
 	Values: values,

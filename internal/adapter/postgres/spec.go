@@ -33,6 +33,8 @@ var Spec = &warehouse.Spec{
 		InZone:       "(%[1]s at time zone %[2]s)",
 		RowHash:      rowHash,
 		ColumnsOf:    columnsOf,
+
+		ViewDefinition: viewDefinition,
 	},
 	Values: values,
 	Writes: warehouse.Writes{
@@ -51,6 +53,10 @@ var Spec = &warehouse.Spec{
 func columnsOf(spec *warehouse.Spec, relation string) string {
 	return "select attname, format_type(atttypid, atttypmod) as column_type from pg_catalog.pg_attribute where attrelid = " +
 		spec.QuoteString(relation) + "::regclass and attnum > 0 and not attisdropped order by attnum"
+}
+
+func viewDefinition(spec *warehouse.Spec, view warehouse.Relation) string {
+	return "pg_catalog.pg_get_viewdef(to_regclass(" + spec.QuoteString(spec.SQL(view)) + "))"
 }
 
 var hashable = regexp.MustCompile(`^(smallint|integer|bigint|numeric|real|double precision|text|character|boolean|date|timestamp|time |interval|uuid|jsonb|bytea)`)

@@ -35,7 +35,7 @@ select count(*) as row_count, count(case when cast(sold_on as timestamp) >= '202
 -- next call
 insert into `analytics`.`shop`.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'enriched_transactions', 'created', 'day', cast('2022-12-16 00:00:00' as datetime), cast('2022-12-17 00:00:00' as datetime), null, null, cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', null, false),
-(1, 'enriched_transactions', 'done', 'day', cast('2022-12-16 00:00:00' as datetime), cast('2022-12-17 00:00:00' as datetime), 5, 'ba8a701c2d5c617e', cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', '{}', false)
+(1, 'enriched_transactions', 'done', 'day', cast('2022-12-16 00:00:00' as datetime), cast('2022-12-17 00:00:00' as datetime), 5, 'ba8a701c2d5c617e', cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', '{"away":true}', false)
 -- next call
 select
   count(*) as failures,
@@ -167,7 +167,7 @@ when not matched then insert (`transaction_id`, `sold_on`, `item_name`, `categor
 drop table if exists `analytics`.`shop`.`dbtpart_enriched_transactions_20221217_5c80ff5fcec10e37`
 -- next call
 insert into `analytics`.`shop`.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
-(1, 'enriched_transactions', 'done', 'day', cast('2022-12-17 00:00:00' as datetime), cast('2022-12-18 00:00:00' as datetime), 5, '426d8d84e2fd849d', cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', '{}', false)
+(1, 'enriched_transactions', 'done', 'day', cast('2022-12-17 00:00:00' as datetime), cast('2022-12-18 00:00:00' as datetime), 5, '426d8d84e2fd849d', cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', '{"away":true}', false)
 -- next call
 select 1 from `analytics`.`shop`.`enriched_transactions` where (sold_on >= date '2022-12-17' and sold_on <= date '2022-12-17' or sold_on is null) limit 1
 -- next call

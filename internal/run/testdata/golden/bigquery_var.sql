@@ -32,7 +32,7 @@ select count(*) as row_count, count(case when `_partition_hourly` >= cast('2022-
 -- next call
 insert into `analytics`.`ads`.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
 (1, 'fct_impressions', 'created', 'hour', cast('2022-12-16 10:00:00' as datetime), cast('2022-12-16 11:00:00' as datetime), null, null, cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', null, false),
-(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 10:00:00' as datetime), cast('2022-12-16 11:00:00' as datetime), 5, '161bd4af4e986e73', cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', '{}', false)
+(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 10:00:00' as datetime), cast('2022-12-16 11:00:00' as datetime), 5, '161bd4af4e986e73', cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', '{"away":true}', false)
 -- next call
 select
   count(*) as failures,
@@ -136,7 +136,7 @@ when not matched then insert (`impression_id`, `channel`, `_partition_hourly`, `
 drop table if exists `analytics`.`ads`.`dbtpart_fct_impressions_20221216t11_03c065bc087ed987`
 -- next call
 insert into `analytics`.`ads`.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
-(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 11:00:00' as datetime), cast('2022-12-16 12:00:00' as datetime), 5, '67157a69487e047e', cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', '{}', false)
+(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 11:00:00' as datetime), cast('2022-12-16 12:00:00' as datetime), 5, '67157a69487e047e', cast('NOW' as datetime), cast('NOW' as datetime), null, 'RUN', '{"away":true}', false)
 -- next call
 select 1 from `analytics`.`ads`.`fct_impressions` where _last_dbt_run_at >= timestamp 'NOW+00:00' limit 1
 -- next call

@@ -184,7 +184,7 @@ having count(*) > 1
 
 -- next call
 insert into "analytics"."ads".dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
-(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 11:00:00' as timestamp), cast('2022-12-16 12:00:00' as timestamp), 5, '982d1a7a06eab8d0', cast('NOW' as timestamp), cast('NOW' as timestamp), 'pass', 'RUN', '{}', false)
+(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 11:00:00' as timestamp), cast('2022-12-16 12:00:00' as timestamp), 5, '982d1a7a06eab8d0', cast('NOW' as timestamp), cast('NOW' as timestamp), 'pass', 'RUN', '{"away":true}', false)
 -- next call
 commit
 -- next call

@@ -249,7 +249,7 @@ having count(*) > 1
 
 -- next call
 insert into analytics.shop.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
-(1, 'enriched_transactions', 'done', 'day', cast('2022-12-17 00:00:00' as timestamp_ntz), cast('2022-12-18 00:00:00' as timestamp_ntz), 5, 'd874ecf2a4ca7f66', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), 'pass', 'RUN', '{}', false)
+(1, 'enriched_transactions', 'done', 'day', cast('2022-12-17 00:00:00' as timestamp_ntz), cast('2022-12-18 00:00:00' as timestamp_ntz), 5, 'd874ecf2a4ca7f66', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), 'pass', 'RUN', '{"away":true}', false)
 -- next call
 commit
 -- next call

@@ -185,7 +185,7 @@ having count(*) > 1
 
 -- next call
 insert into analytics.ads.dbtpart_ledger (format_version, model, state, grain, window_start, window_end, row_count, sql_hash, started_at, finished_at, tests, run_id, detail, strayed) values
-(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 11:00:00' as timestamp_ntz), cast('2022-12-16 12:00:00' as timestamp_ntz), 5, 'be7e7c530bfedbfb', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), 'pass', 'RUN', '{}', false)
+(1, 'fct_impressions', 'done', 'hour', cast('2022-12-16 11:00:00' as timestamp_ntz), cast('2022-12-16 12:00:00' as timestamp_ntz), 5, 'be7e7c530bfedbfb', cast('NOW' as timestamp_ntz), cast('NOW' as timestamp_ntz), 'pass', 'RUN', '{"away":true}', false)
 -- next call
 commit
 -- next call
