@@ -40,6 +40,8 @@ func (s *checkedModel) checkMargin(in *lineage.Input, parent *manifest.Partition
 	case in.Plain:
 	// One without a time column may be a dimension that each run merges into.
 	case parent.Column == "" && parent.EventTime() == "" && !in.Exceeds(declared):
+	case in.Unbounded && in.OpenEnded:
+		report(reads+" for all time before and after its window"+missed, add("'before': N, 'after': M")+", where N and M are how many "+string(s.Partitioned.Grain)+"s back and ahead a change matters")
 	case in.Unbounded:
 		report(reads+" for all time before its window"+missed, add("'before': N")+", where N is how many "+string(s.Partitioned.Grain)+"s back a change matters")
 	case in.OpenEnded:

@@ -26,7 +26,9 @@ func TestUndeclaredReads(t *testing.T) {
 		"open-ended":            {hourly(from + " >= " + start), "for all time after"},
 		"the day so far":        {hourly(from + " between date_trunc('day', " + start + ") and " + start), "{'before': 23}"},
 		"not understood":        {hourly(from + " >= " + start + " - make_interval(hours => 7) and _partition_hourly <= " + start), "cannot compute"},
+		"above a lag":           {hourly("select * from (select *, lag(id) over (order by _partition_hourly) as p from {{ ref('parent') }}) w where _partition_hourly = " + start), "{'parent': {'before': N}}"},
 
+		"above a dedupe":            {model: hourly("select * from (select *, row_number() over (partition by id order by v) as n from {{ ref('parent') }}) w where n = 1 and _partition_hourly = " + start)},
 		"declared":                  {model: hourly(lookBack, declaring(`{"before": 7}`))},
 		"declared, exclusive":       {model: hourly(from+" > "+start+" - interval '7 hours' and _partition_hourly <= "+start, declaring(`{"before": 6}`))},
 		"unbounded and declared":    {model: hourly(from+" <= "+start, declaring(`{"before": 48}`))},

@@ -110,6 +110,8 @@ func (q *Query) Term(s Span, depth int) *Term {
 		return &Term{At: s.From}
 	case last.Kind == sqltext.String && q.isTypeName(Span{s.From, s.To - 1}):
 		return &Term{At: s.To - 1, Steps: []Step{{Kind: Casts, Argument: q.Words(Span{s.From, s.To - 1})}}}
+	case q.passesExtremes && last.Is(")") && q.At(q.opening(s.To-1)-1).Is("over"):
+		return q.Term(Span{s.From, q.opening(s.To-1) - 1}, depth+1)
 	case first.Is("(") && q.Closing(s.From) == s.To-1:
 		return q.Term(Span{s.From + 1, s.To - 1}, depth+1)
 	case first.Kind == sqltext.Word && q.At(s.From+1).Is("(") && q.Closing(s.From+1) == s.To-1:
@@ -182,6 +184,10 @@ func (q *Query) call(function string, inside Span, depth int) *Term {
 			return arg(time, q.zoneStep(args[2]), truncation)
 		}
 		return arg(time, truncation)
+	case "min", "max":
+		if q.passesExtremes && len(args) == 1 {
+			return arg(0)
+		}
 	case "timezone", "convert_timezone":
 		if len(args) > 1 {
 			return arg(len(args)-1, q.zoneStep(args[len(args)-2]))

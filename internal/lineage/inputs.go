@@ -28,6 +28,8 @@ type Input struct {
 	Converted bool
 	// LooksBack is set where a lower bound that is not understood subtracts something.
 	LooksBack bool
+	// Guess says what of all this was not traced from the SQL.
+	Guess Guess
 	// Plain is set where it is a partitioned model, and every partition reads of it just Reads.
 	Plain bool
 	Reads partition.Margin
@@ -139,6 +141,7 @@ func (g *Graph) inputOf(r *Reader, node *manifest.Node, scans []scan) *Input {
 		in.OnSessionClock = in.OnSessionClock || read.onSessionClock
 		in.Converted = in.Converted || read.converted
 		in.LooksBack = in.LooksBack || read.looksBack
+		in.Guess = cmp.Or(in.Guess, read.guess)
 		in.Unbounded = in.Unbounded || !read.lower
 		in.OpenEnded = in.OpenEnded || !read.upper
 		for i, window := range read.windows {
@@ -170,6 +173,9 @@ func (g *Graph) readingOf(r *Reader, s scan) (best reading) {
 	// A condition on the partition that is not understood is taken to mean the table's own time.
 	isUnclear := slices.ContainsFunc(s.limits, func(l limit) bool { return !l.joined && (l.lower || l.upper) })
 	if assumed := r.assumedLimits(g.TimeColumn(s.node), false); bestRank == 0 && isUnclear && assumed != nil {
+		for _, l := range s.limits {
+			assumed[0] = assumed[0].spilled(spill{earlier: l.earlier, later: l.later})
+		}
 		return reading{r.rangeOf(assumed), assumed[0].spelled, s.windows}
 	}
 	return best
@@ -193,7 +199,8 @@ func rankOf(read timeRange, limits []limit, isOwn bool) (rank int) {
 	isFiltered := slices.ContainsFunc(limits, func(l limit) bool { return !l.joined && (l.lower || l.upper) && (isTime || !l.first[0].IsZero()) })
 	isClosed := read.lower && read.upper
 	// A join with one end, such as valid_from <= ts, picks a master table's row.
-	if !isFiltered && (!isTime || !isClosed) {
+	hasEnds := slices.ContainsFunc(limits, func(l limit) bool { return l.lower }) && slices.ContainsFunc(limits, func(l limit) bool { return l.upper })
+	if !isFiltered && (!isTime || !hasEnds) {
 		return 0
 	}
 	for _, holds := range []bool{isClosed, read.exact, isOwn, read.upper} {

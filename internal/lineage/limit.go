@@ -36,6 +36,9 @@ type limit struct {
 	joined bool
 	// windowed is set where a window function or a LIMIT comes first, and so sees other rows too.
 	windowed bool
+	// earlier and later are set where a window function or an aggregate comes first, and reads all rows on that side.
+	earlier, later bool
+	guess          Guess
 	// isTime is set where the column is, or gives, a view's time column.
 	isTime bool
 	// starred is set where the column comes from one of several stars.
@@ -43,6 +46,9 @@ type limit struct {
 	// crossing is set once the limit has gone into a view.
 	crossing *crossing
 }
+
+// isKey reports whether a limit is a join that tells no times.
+func (l limit) isKey() bool { return l.joined && l.first[0].IsZero() }
 
 // newLimit returns the limit of a comparison with the column on its left.
 func (w *Windowed) newLimit(column *Term, operator string, at int) limit {

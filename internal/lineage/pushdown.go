@@ -14,6 +14,8 @@ type pushdown struct {
 	windows [2]partition.Window
 	views   map[*manifest.Node]*statement
 	scans   []scan
+	// walking holds the model's SELECT, and those of the views that the walk is in.
+	walking []*statement
 	// budget keeps CTEs and views that each read the one before twice from taking exponential time.
 	budget int
 }
@@ -47,7 +49,9 @@ func (p *pushdown) statementOf(node *manifest.Node, queries [2]*Query) *statemen
 
 // statement walks a whole SELECT. A table that it names in some form that is not understood is guessed at.
 func (p *pushdown) statement(s *statement, limits []limit) {
+	p.walking = append(p.walking, s)
 	p.query(s, -1, limits, 0)
+	p.walking = p.walking[:len(p.walking)-1]
 	for _, parent := range s.parents {
 		if !s.seen[parent] && !parent.IsEphemeral() && len(s.Find(p.reader.Parse(p.rewriter.Engine.Relation(parent).Render()))) > 0 {
 			p.guess(parent, false)
@@ -61,7 +65,7 @@ func (p *pushdown) query(s *statement, open int, limits []limit, depth int) {
 	for _, b := range branches {
 		var inner []limit
 		for _, l := range limits {
-			inner = append(inner, s.through(b, branches[0], l)...)
+			inner = append(inner, p.through(s, b, branches[0], l)...)
 		}
 		p.block(s, b, inner, depth)
 	}
@@ -78,7 +82,7 @@ func (p *pushdown) block(s *statement, b *Block, inherited []limit, depth int) {
 	for i, l := range slices.Concat(inherited, s.own[b], s.usingLimits(b)) {
 		isOwn := i >= len(inherited)
 		if isOwn {
-			l = p.unaliased(s, b, l)
+			l = p.unaliased(s, b, p.afterGrouping(s, b, l))
 		}
 		owners, certain := p.owners(s, b, l)
 		for _, n := range owners {
@@ -86,7 +90,7 @@ func (p *pushdown) block(s *statement, b *Block, inherited []limit, depth int) {
 			case isOwn && s.keepsRows(b, n, l.at):
 			case certain:
 				limits[n] = append(limits[n], l)
-			case !l.joined && !l.loose:
+			case !l.joined && (!l.loose || l.earlier):
 				doubts[n] = append(doubts[n], l.spelled)
 			}
 		}

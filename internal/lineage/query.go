@@ -47,6 +47,8 @@ type Query struct {
 	Within []int
 	// Varying holds the texts of the tokens that follow the partition.
 	Varying map[string]bool
+	// passesExtremes has Term read min(x) and max(x) as x.
+	passesExtremes bool
 }
 
 // Parse lexes SQL in the project's dialect.

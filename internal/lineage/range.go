@@ -18,6 +18,7 @@ type timeRange struct {
 	exact bool
 	// exclusive says that first is just after a bound.
 	exclusive                                             bool
+	guess                                                 Guess
 	zones                                                 []string
 	batch, onSessionClock, converted, looksBack, windowed bool
 }
@@ -25,8 +26,15 @@ type timeRange struct {
 // rangeOf intersects the limits that are understood. At an end that has none, it takes the widest of the others.
 func (r *Reader) rangeOf(limits []limit) timeRange {
 	var firm, loose timeRange
-	read := timeRange{}
+	read := timeRange{guess: guessOf(limits)}
+	spills := slices.ContainsFunc(limits, func(l limit) bool { return l.earlier })
 	for _, l := range limits {
+		// A join that tells no times does not bring back an end that rows get past.
+		if spills && l.isKey() {
+			continue
+		}
+		l.lower = l.lower && !l.earlier
+		l.upper = l.upper && !l.later
 		first, last := r.storedTimes(l)
 		isFirm := !l.loose && !first[0].IsZero()
 		if isFirm {

@@ -10,11 +10,14 @@ import (
 
 // through turns a limit on a block's result into limits on what the block reads. First is the
 // first SELECT of its union, which names the columns.
-func (s *statement) through(b, first *Block, l limit) []limit {
+func (p *pushdown) through(s *statement, b, first *Block, l limit) []limit {
 	l.windowed = l.windowed || s.seesOtherRows(b, l.Column)
 	item := s.itemNamed(first, l.Column)
 	if b != first && (item < 0 || item >= len(b.Items) || len(s.stars(b))+len(s.stars(first)) > 0 || s.At(b.whole.From-1).Is("name")) {
 		item = s.itemNamed(b, l.Column)
+	}
+	if !l.isKey() {
+		l = l.spilled(p.windowSpill(s, b, s.filteredTime(b, item, l.Column)))
 	}
 	var found []limit
 	if item < 0 {
@@ -31,6 +34,9 @@ func (s *statement) through(b, first *Block, l limit) []limit {
 			return nil
 		}
 		return []limit{s.moved(l, term)}
+	}
+	if term, beyond := s.aggregated(b, expression); term != nil && !l.isKey() {
+		return []limit{s.moved(l, term).asLoose().spilled(beyond)}
 	}
 	// A view is watched itself where its column is computed, which is surer than a guess.
 	if l.crossing != nil || l.joined {
