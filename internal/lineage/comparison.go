@@ -9,7 +9,8 @@ import (
 // Condition returns the bounds of the comparison around a token.
 func (q *Query) Condition(at int) (from, to int) {
 	ends := func(i, level int) bool {
-		return q.Within[i] == level && q.IsAny(i, "where", "on", "having", "qualify", "and", "or", "group", "order", "limit", "union",
+		isCall := q.IsAny(i, "left", "right") && q.At(i+1).Is("(")
+		return q.Within[i] == level && !isCall && q.IsAny(i, "where", "on", "having", "qualify", "and", "or", "group", "order", "limit", "union",
 			"join", "left", "right", "inner", "full", "cross", "select")
 	}
 	for level := q.Within[at]; ; level = q.Within[level] {

@@ -68,8 +68,7 @@ func (g *Graph) Inputs(model *manifest.Partitioned, selectOf func(partition.Wind
 
 // scans walks a model's SELECT for two windows. Where that cannot be done, it guesses, and returns false.
 func (g *Graph) scans(r *Reader, windows [2]partition.Window, selectOf func(partition.Window) string) (scans []scan, known bool) {
-	const budget = 50_000
-	p := &pushdown{Graph: g, reader: r, windows: windows, views: map[*manifest.Node]*statement{}, budget: budget}
+	p := &pushdown{Graph: g, reader: r, windows: windows, views: map[*manifest.Node]*statement{}, budget: scanBudget}
 	queries := [2]*Query{r.Parse(selectOf(windows[0])), r.Parse(selectOf(windows[1]))}
 	if len(queries[0].Tokens) > 0 && len(queries[0].Tokens) == len(queries[1].Tokens) {
 		p.statement(p.statementOf(r.model.Node, queries), nil)
@@ -77,11 +76,11 @@ func (g *Graph) scans(r *Reader, windows [2]partition.Window, selectOf func(part
 			return p.scans, true
 		}
 	}
-	p.scans, p.budget = nil, budget
+	p.scans, p.budget = nil, scanBudget
 	for _, parent := range r.model.Parents {
 		p.guess(parent, r.model.Microbatch && parent.EventTime() != "" && !r.model.Reach.Unfiltered)
 	}
-	return p.scans, false
+	return preferSketched(p.scans, p.sketchScans()), false
 }
 
 func (g *Graph) inputsOf(r *Reader, tables []*manifest.Node, scans []scan, known bool) (inputs []*Input) {
@@ -170,7 +169,10 @@ func (g *Graph) readingOf(r *Reader, s scan) (best reading) {
 			best, bestRank = reading{read, l.spelled, s.windows}, rank
 		}
 	}
-	// A condition on the partition that is not understood is taken to mean the table's own time.
+	if named := namedLimits(s.limits); bestRank == 0 && named != nil && r.mayHoldTime(s.node, named[0].Column) {
+		return reading{r.rangeOf(named), named[0].spelled, s.windows}
+	}
+	// Any other condition on the partition that is not understood is taken to mean the table's own time.
 	isUnclear := slices.ContainsFunc(s.limits, func(l limit) bool { return !l.joined && (l.lower || l.upper) })
 	if assumed := r.assumedLimits(g.TimeColumn(s.node), false); bestRank == 0 && isUnclear && assumed != nil {
 		for _, l := range s.limits {

@@ -39,6 +39,8 @@ type limit struct {
 	// earlier and later are set where a window function or an aggregate comes first, and reads all rows on that side.
 	earlier, later bool
 	guess          Guess
+	// named is set where the condition follows the partition and names no other column.
+	named bool
 	// isTime is set where the column is, or gives, a view's time column.
 	isTime bool
 	// starred is set where the column comes from one of several stars.
@@ -97,7 +99,9 @@ func (w *Windowed) limitOf(f *Filter) limit {
 	moment, err := partition.ParseMoment(Unquoted(w.At(f.Bound.At)))
 	l.zonedBound = err == nil && moment.Zoned && !w.reader.dropsZone(f.Bound.Steps)
 	l.zones = zonesOf(f.Bound.Steps)
+	l.named = true
 	if f.Times[0].IsZero() || f.Times[1].IsZero() {
+		l.guess = GuessedWindow
 		l.looksBack = l.lower && slices.ContainsFunc(f.Bound.Steps, func(s Step) bool { return s.count < 0 })
 		return l
 	}
@@ -200,8 +204,16 @@ func (w *Windowed) looseLimits(at int) (found []limit) {
 			looksBack = false // it only ends the window early
 		}
 	}
+	columns := w.columnsIn(Span{from, to})
 	for _, column := range w.namesIn(Span{from, to}) {
 		l := w.newLimit(column, "=", at)
+		l.named = isOnly(column, columns)
+		switch {
+		case !l.named:
+			l.guess = GuessedColumn
+		case times[0].IsZero():
+			l.guess = GuessedWindow
+		}
 		l.loose, l.looksBack, l.first, l.last = true, looksBack, times, times
 		found = append(found, l)
 	}
@@ -212,6 +224,9 @@ func (w *Windowed) looseLimits(at int) (found []limit) {
 func (q *Query) namesIn(s Span) (names []*Term) {
 	for i := s.From; i < s.To; i++ {
 		if !q.At(i).IsName() || q.IsAny(i+1, "(", ".") || q.IsAny(i-1, "::", "as") || q.At(i+1).Kind == sqltext.String || q.IsAny(i, conditionWords...) {
+			continue
+		}
+		if q.At(i).Is("at") && q.At(i+1).Is("time") {
 			continue
 		}
 		name := &Term{At: i, Column: q.Name(i)}

@@ -20,6 +20,8 @@ type pushdown struct {
 	budget int
 }
 
+const scanBudget = 50_000
+
 // statement is the SELECT of a model or a view, with the limits of each of its blocks.
 type statement struct {
 	*Windowed
@@ -210,11 +212,21 @@ func (r *Reader) assumedLimits(column string, batch bool) []limit {
 	if term == nil || term.Column == "" {
 		return nil
 	}
-	l := limit{Term: *term, spelled: q.dialect.Unquote(q.At(term.At)), lower: true, upper: true, loose: true, batch: batch}
+	l := r.ownWindow(*term, q.dialect.Unquote(q.At(term.At)))
+	l.batch = batch
+	if !batch {
+		l.guess = GuessedColumn
+	}
+	return []limit{l}
+}
+
+// ownWindow returns the limit that takes a column to be read in the partition's own window.
+func (r *Reader) ownWindow(column Term, spelled string) limit {
+	l := limit{Term: column, spelled: spelled, lower: true, upper: true, loose: true}
 	l.zonedBound = r.model.Microbatch
 	for _, binding := range slices.Concat(r.model.Vars, r.model.Env) {
 		moment, err := partition.ParseMoment(binding.Format.Spell(r.model.At(trials[0])))
 		l.zonedBound = l.zonedBound || err == nil && moment.Zoned
 	}
-	return []limit{l}
+	return l
 }

@@ -43,8 +43,15 @@ func (p *pushdown) through(s *statement, b, first *Block, l limit) []limit {
 		return nil
 	}
 	l.loose, l.first, l.last = true, [2]time.Time{}, [2]time.Time{}
+	columns := s.columnsIn(expression)
 	for _, name := range s.namesIn(expression) {
-		found = append(found, s.moved(l, name))
+		part := s.moved(l, name)
+		part.named = l.named && isOnly(name, columns)
+		part.guess = GuessedColumn
+		if part.named {
+			part.guess = GuessedWindow
+		}
+		found = append(found, part)
 	}
 	return found
 }
