@@ -33,6 +33,8 @@ type Input struct {
 	// Plain is set where it is a partitioned model, and every partition reads of it just Reads.
 	Plain bool
 	Reads partition.Margin
+	// Others holds the same table by each further column by which it is read in time.
+	Others []*Input
 
 	// Without a Column, one of these may say why.
 	// Behind is a view whose filtered column could not be traced to any table.
@@ -113,10 +115,11 @@ type reading struct {
 // inputOf joins the scans of one table.
 func (g *Graph) inputOf(r *Reader, node *manifest.Node, scans []scan) *Input {
 	in := &Input{Node: node, reader: r.model, own: g.partitioned[node]}
-	var readings []reading
+	var readings, alternatives []reading
 	for _, s := range scans {
 		if read := g.readingOf(r, s); read.column != "" {
 			readings = append(readings, read)
+			alternatives = append(alternatives, g.alternatives(r, s, read.column)...)
 		}
 		in.Behind = cmp.Or(in.Behind, s.behind)
 		in.Doubt = cmp.Or(append([]string{in.Doubt}, s.doubts...)...)
@@ -128,6 +131,22 @@ func (g *Graph) inputOf(r *Reader, node *manifest.Node, scans []scan) *Input {
 	onOwnColumn := slices.IndexFunc(readings, func(read reading) bool { return g.isTimeColumn(node, read.column) })
 	in.Column = readings[max(onOwnColumn, 0)].column
 	in.Plain = in.own != nil && in.own.Err == nil && onOwnColumn >= 0 && len(readings) == len(scans)
+	readings = append(readings, alternatives...)
+	in.take(r, readings)
+	seen := []string{strings.ToLower(in.Column)}
+	for _, read := range readings {
+		if column := strings.ToLower(read.column); !slices.Contains(seen, column) {
+			seen = append(seen, column)
+			other := &Input{Node: node, Column: read.column, reader: in.reader, own: in.own}
+			other.take(r, readings)
+			in.Others = append(in.Others, other)
+		}
+	}
+	return in
+}
+
+// take joins the readings that are by the input's column.
+func (in *Input) take(r *Reader, readings []reading) {
 	in.Filtered = true
 	for _, read := range readings {
 		if !strings.EqualFold(read.column, in.Column) {
@@ -148,7 +167,6 @@ func (g *Graph) inputOf(r *Reader, node *manifest.Node, scans []scan) *Input {
 		}
 	}
 	in.measure()
-	return in
 }
 
 // readingOf chooses the column by which a scan is bounded: one with two ends before one with one, and then the table's own.
@@ -159,10 +177,7 @@ func (g *Graph) readingOf(r *Reader, s scan) (best reading) {
 		if slices.IndexFunc(s.limits, same) < i {
 			continue
 		}
-		limits := slices.DeleteFunc(slices.Clone(s.limits), func(other limit) bool { return !same(other) })
-		if r.TimeType(r.StoredType(s.node, l.Column)) == warehouse.Date {
-			limits = asDates(r, limits)
-		}
+		limits := r.limitsOn(s, l.Column)
 		read, isOwn := r.rangeOf(limits), g.isTimeColumn(s.node, l.Column)
 		rank := rankOf(read, limits, isOwn)
 		if rank > bestRank {
@@ -170,7 +185,7 @@ func (g *Graph) readingOf(r *Reader, s scan) (best reading) {
 		}
 	}
 	if named := namedLimits(s.limits); bestRank == 0 && named != nil && r.mayHoldTime(s.node, named[0].Column) {
-		return reading{r.rangeOf(named), named[0].spelled, s.windows}
+		return reading{r.rangeOf(r.limitsOn(s, named[0].Column)), named[0].spelled, s.windows}
 	}
 	// Any other condition on the partition that is not understood is taken to mean the table's own time.
 	isUnclear := slices.ContainsFunc(s.limits, func(l limit) bool { return !l.joined && (l.lower || l.upper) })
@@ -181,6 +196,15 @@ func (g *Graph) readingOf(r *Reader, s scan) (best reading) {
 		return reading{r.rangeOf(assumed), assumed[0].spelled, s.windows}
 	}
 	return best
+}
+
+// limitsOn returns a scan's limits on one column.
+func (r *Reader) limitsOn(s scan, column string) []limit {
+	limits := slices.DeleteFunc(slices.Clone(s.limits), func(l limit) bool { return l.Column != column })
+	if r.TimeType(r.StoredType(s.node, column)) == warehouse.Date {
+		return asDates(r, limits)
+	}
+	return limits
 }
 
 // asDates moves each exclusive start to the next midnight, before which a date has no value.

@@ -39,6 +39,8 @@ type limit struct {
 	// earlier and later are set where a window function or an aggregate comes first, and reads all rows on that side.
 	earlier, later bool
 	guess          Guess
+	// optional is set where an OR lets rows past the condition.
+	optional bool
 	// named is set where the condition follows the partition and names no other column.
 	named bool
 	// isTime is set where the column is, or gives, a view's time column.
@@ -100,6 +102,7 @@ func (w *Windowed) limitOf(f *Filter) limit {
 	l.zonedBound = err == nil && moment.Zoned && !w.reader.dropsZone(f.Bound.Steps)
 	l.zones = zonesOf(f.Bound.Steps)
 	l.named = true
+	l.optional = f.Optional
 	if f.Times[0].IsZero() || f.Times[1].IsZero() {
 		l.guess = GuessedWindow
 		l.looksBack = l.lower && slices.ContainsFunc(f.Bound.Steps, func(s Step) bool { return s.count < 0 })
@@ -188,6 +191,9 @@ func (w *Windowed) looseLimits(at int) (found []limit) {
 		at = open
 	}
 	from, to := w.Condition(at)
+	side := w.alternativeAround(at, Span{from, to})
+	from, to = side.From, side.To
+	_, optional := w.isFilter(from)
 	var times [2]time.Time
 	looksBack := false
 	for i := from; i < to; i++ {
@@ -207,6 +213,7 @@ func (w *Windowed) looseLimits(at int) (found []limit) {
 	columns := w.columnsIn(Span{from, to})
 	for _, column := range w.namesIn(Span{from, to}) {
 		l := w.newLimit(column, "=", at)
+		l.optional = optional
 		l.named = isOnly(column, columns)
 		switch {
 		case !l.named:

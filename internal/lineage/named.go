@@ -33,13 +33,13 @@ func isOnly(name *Term, columns []*Term) bool {
 	})
 }
 
-// namedLimits returns the limits of the conditions that name one column, or none if those name several.
+// namedLimits returns the limits of the conditions that name one column, or none if those name several that no OR joins.
 func namedLimits(limits []limit) (named []limit) {
 	for _, l := range limits {
 		if !l.named || !l.lower && !l.upper {
 			continue
 		}
-		if len(named) > 0 && named[0].Column != l.Column {
+		if len(named) > 0 && named[0].Column != l.Column && (!l.optional || !named[0].optional) {
 			return nil
 		}
 		named = append(named, l)

@@ -45,6 +45,7 @@ func (r *Reader) ownWindowOf(limits []limit) (own []limit) {
 	for _, l := range limits {
 		window := r.ownWindow(Term{Column: l.Column, Steps: l.Steps}, l.spelled)
 		window.named = true
+		window.optional = l.optional
 		window.guess = GuessedWindow
 		own = append(own, window.spilled(spill{earlier: l.earlier, later: l.later}))
 	}

@@ -64,21 +64,29 @@ type TimedInput struct {
 	Unbounded, OpenEnded bool
 }
 
-// TimedInputs returns the tables that a partitioned model reads by time, each once.
+// TimedInputs returns the tables that a partitioned model reads by time. One that is read by several
+// columns comes once for each, in a row, and always in the same order.
 func (m *Model) TimedInputs() (inputs []TimedInput) {
 	for _, in := range m.Inputs() {
 		column := m.watchedColumn(in)
 		if column == "" {
 			continue
 		}
-		declared, _ := m.DeclaredReads(in.Node)
-		inputs = append(inputs, TimedInput{
-			Node: in.Node, Column: column, Margin: lineage.Wider(in.Margin, declared), Filtered: in.Filtered,
-			OnSessionClock: in.OnSessionClock || in.Column == "" && !m.Partitioned.Microbatch,
-			Converted:      in.Converted, Unbounded: in.Unbounded, OpenEnded: in.OpenEnded,
-		})
+		inputs = append(inputs, m.timedInput(in, column))
+		for _, other := range in.Others {
+			inputs = append(inputs, m.timedInput(other, other.Column))
+		}
 	}
 	return inputs
+}
+
+func (m *Model) timedInput(in *lineage.Input, column string) TimedInput {
+	declared, _ := m.DeclaredReads(in.Node)
+	return TimedInput{
+		Node: in.Node, Column: column, Margin: lineage.Wider(in.Margin, declared), Filtered: in.Filtered,
+		OnSessionClock: in.OnSessionClock || in.Column == "" && !m.Partitioned.Microbatch,
+		Converted:      in.Converted, Unbounded: in.Unbounded, OpenEnded: in.OpenEnded,
+	}
 }
 
 // watchedColumn returns the column that the SQL filters or, where the model declares that it reads the table by time, the table's own.

@@ -26,3 +26,29 @@ func TestInputIsWatchedByTheColumnNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestInputIsWatchedByEachColumn(t *testing.T) {
+	const (
+		from = "select id from " + rawLog + " where "
+		own  = "log.at 0,0 session"
+		both = own + "; log.shipped 0,0 session"
+	)
+	for sql, want := range map[string]string{
+		from + "shipped = " + start + " or at = " + start:                                    both,
+		from + "(" + inWindow("shipped") + ") or (" + inWindow("at") + ")":                   both,
+		from + "n > 0 and (left(shipped, 13) = " + hour + " or left(at, 13) = " + hour + ")": both,
+		from + inWindow("shipped") + " union all " + from + inWindow("at"):                   both,
+		from + inWindow("at") + " and id in (" + from + "shipped < " + end + ")":             both + " unbounded",
+		asks + from + "shipped = " + hour + " or at = " + hour:                               both,
+		from + "left(shipped, 13) = " + hour + " or left(paid, 13) = " + hour:                "log.shipped 0,0 session; log.paid 0,0 session",
+
+		from + inWindow("at") + " and" + inWindow("shipped"):                        own,
+		from + inWindow("at") + " and (shipped > " + start + " or shipped is null)": own,
+		from + "at = " + start + " or region = 'x'":                                 own,
+		from + inWindow("at") + " union all " + from + inWindow("AT"):               own,
+	} {
+		if got := spellInputs(readerOf(t, sql, "")); got != want {
+			t.Errorf("%s\ngot  %s\nwant %s", sql, got, want)
+		}
+	}
+}
