@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,6 +61,8 @@ type TimedInput struct {
 	Converted bool
 	// Unbounded is set where all earlier time is read, and OpenEnded where all later time is.
 	Unbounded, OpenEnded bool
+
+	guess lineage.Guess
 }
 
 // TimedInputs returns the tables that a partitioned model reads by time. One that is read by several
@@ -85,7 +86,7 @@ func (m *Model) timedInput(in *lineage.Input, column string) TimedInput {
 	return TimedInput{
 		Node: in.Node, Column: column, Margin: lineage.Wider(in.Margin, declared), Filtered: in.Filtered,
 		OnSessionClock: in.OnSessionClock || in.Column == "" && !m.Partitioned.Microbatch,
-		Converted:      in.Converted, Unbounded: in.Unbounded, OpenEnded: in.OpenEnded,
+		Converted:      in.Converted, Unbounded: in.Unbounded, OpenEnded: in.OpenEnded, guess: in.Guess,
 	}
 }
 
@@ -137,6 +138,8 @@ type UnwatchedInput struct {
 	Why  string
 	// Fix is what to add if it is in fact read by time. It is "" where nothing need be added.
 	Fix string
+	// Doubtful is set where a filter on time may be its own. Fix is then a sentence, and no line to add.
+	Doubtful bool
 }
 
 // UnwatchedInputs returns the stored tables that TimedInputs leaves out.
@@ -161,14 +164,17 @@ func (m *Model) unwatched(in *lineage.Input) UnwatchedInput {
 	case in.Behind != nil:
 		why = "the filtered column of " + in.Behind.Label + " cannot be traced to it"
 	case in.Doubt != "":
-		why, needsReads = "the filtered column "+in.Doubt+" may be another table's", false
+		return UnwatchedInput{
+			Node: in.Node, Why: "the filtered column " + in.Doubt + " may be another table's", Doubtful: true,
+			Fix: "qualify " + in.Doubt + " with its table's alias, or add config: {event_time: " + in.Doubt + "} to the one table that has it",
+		}
 	case in.Unnamed:
 		why = "the SELECT does not name it"
 	case in.Unclear:
 		why, needsReads = "its time column cannot be told from the SQL", false
 	case m.Partitioned.Microbatch && in.Node.EventTime() == "" && slices.Contains(m.Parents, in.Node) && !m.Partitioned.Reach.Unfiltered:
 		why = "it has no event_time, so dbt does not filter it"
-		return UnwatchedInput{in.Node, why, eventTimeFix(in)}
+		return UnwatchedInput{Node: in.Node, Why: why, Fix: eventTimeFix(in)}
 	}
 	var fixes []string
 	if m.project.graph.TimeColumn(in.Node) == "" {
@@ -177,11 +183,11 @@ func (m *Model) unwatched(in *lineage.Input) UnwatchedInput {
 	if _, declared := m.Partitioned.Reads[in.Node]; !declared && (needsReads || fixes == nil) {
 		fixes = append(fixes, ReadsLine(in.Node, "'before': 0")+" to "+m.Label)
 	}
-	return UnwatchedInput{in.Node, why, strings.Join(fixes, ", and ")}
+	return UnwatchedInput{Node: in.Node, Why: why, Fix: strings.Join(fixes, ", and ")}
 }
 
 func eventTimeFix(in *lineage.Input) string {
-	return fmt.Sprintf("config: {event_time: %s} to %s", cmp.Or(in.Doubt, "COLUMN"), InputName(in.Node))
+	return "config: {event_time: COLUMN} to " + InputName(in.Node)
 }
 
 // ReadsLine returns the argument of config() that declares what a model reads of a table. Margin is its keys.

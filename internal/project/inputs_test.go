@@ -111,7 +111,7 @@ func TestTimedInputs(t *testing.T) {
 func TestUnwatchedInputsSayWhatToAdd(t *testing.T) {
 	for _, c := range []struct{ sql, config, want string }{
 		{"select id from " + rawBare, tp.Microbatch, "it has no event_time, so dbt does not filter it: config: {event_time: COLUMN} to raw.bare"},
-		{"select id from " + rawBare + " join t using (id) where" + inWindow("seen"), "", "the filtered column seen may be another table's: config: {event_time: seen} to raw.bare"},
+		{"select id from " + rawBare + " join t using (id) where" + inWindow("seen"), "", "the filtered column seen may be another table's: qualify seen with its table's alias, or add config: {event_time: seen} to the one table that has it"},
 		{"select " + hour + " from " + rawUsers, "", "no filter on time reaches it: meta={'dbtpart': {'reads': {'raw.users': {'before': 0}}}} to m"},
 		{asks + "select " + hour + " from " + rawBare, "", "its time column cannot be told from the SQL: config: {event_time: COLUMN} to raw.bare"},
 	} {
