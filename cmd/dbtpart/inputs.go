@@ -2,12 +2,51 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/dbtpart/dbtpart/internal/output"
 )
+
+// printInputs lists the watched inputs and the others, with what is unsure in either set apart.
+func printInputs(out io.Writer, models []output.Description) error {
+	var guesses, doubts []string
+	var shown []output.Description
+	for _, model := range models {
+		rest := output.Description{Name: model.Name, Grain: model.Grain}
+		for _, input := range model.Watched {
+			if input.Guess != nil {
+				guesses = append(guesses, fmt.Sprintf("  %s by %s, in %s: %s\n    %s\n", input.Name, input.Column, model.Name, input.Guess.Why, input.Guess.Fix))
+				input.Column += " (guess)"
+			}
+			rest.Watched = append(rest.Watched, input)
+		}
+		for _, input := range model.Unwatched {
+			if input.Fix != "" {
+				doubts = append(doubts, fmt.Sprintf("  %s, in %s: %s\n    %s\n", input.Name, model.Name, input.Why, input.Fix))
+				continue
+			}
+			rest.Unwatched = append(rest.Unwatched, input)
+		}
+		shown = append(shown, rest)
+	}
+	return errors.Join(
+		printWatched(out, shown),
+		printSection(out, "Watched by a guess, so late rows may be missed:", guesses),
+		printSection(out, "Not watched, though one of these tables is read by time:", doubts),
+		printUnwatched(out, shown),
+	)
+}
+
+func printSection(out io.Writer, heading string, entries []string) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	_, err := fmt.Fprintf(out, "\n%s\n%s", heading, strings.Join(entries, ""))
+	return err
+}
 
 func printWatched(out io.Writer, models []output.Description) error {
 	rows := [][]string{nil, {"MODEL", "WATCHED INPUT", "COLUMN", "READS"}}
@@ -40,18 +79,15 @@ func marginText(input output.WatchedInput, grain string) string {
 }
 
 func printUnwatched(out io.Writer, models []output.Description) error {
-	var text strings.Builder
+	var entries []string
 	for _, model := range models {
 		for _, input := range model.Unwatched {
-			fmt.Fprintf(&text, "  %s, in %s: %s\n", input.Name, model.Name, input.Why)
+			entry := fmt.Sprintf("  %s, in %s: %s\n", input.Name, model.Name, input.Why)
 			if input.Add != "" {
-				fmt.Fprintf(&text, "    add %s\n", input.Add)
+				entry += "    add " + input.Add + "\n"
 			}
+			entries = append(entries, entry)
 		}
 	}
-	if text.Len() == 0 {
-		return nil
-	}
-	_, err := fmt.Fprintf(out, "\nNot watched, as is right for a master table. Add its line only if it is read by time:\n%s", text.String())
-	return err
+	return printSection(out, "Not watched, as is right for a master table. Add its line only if it is read by time:", entries)
 }

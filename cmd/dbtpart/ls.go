@@ -62,44 +62,6 @@ func list(_ context.Context, c *cli.Command) error {
 	return errors.Join(problems, printTable(c.Writer, rows), printTests(c.Writer, models), printInputs(c.Writer, models))
 }
 
-// printInputs lists the watched inputs and the others, with what is unsure in either set apart.
-func printInputs(out io.Writer, models []output.Description) error {
-	var guesses, doubts []string
-	var shown []output.Description
-	for _, model := range models {
-		rest := output.Description{Name: model.Name, Grain: model.Grain}
-		for _, input := range model.Watched {
-			if input.Guess != nil {
-				guesses = append(guesses, fmt.Sprintf("  %s by %s, in %s: %s\n    %s\n", input.Name, input.Column, model.Name, input.Guess.Why, input.Guess.Fix))
-				input.Column += " (guess)"
-			}
-			rest.Watched = append(rest.Watched, input)
-		}
-		for _, input := range model.Unwatched {
-			if input.Fix != "" {
-				doubts = append(doubts, fmt.Sprintf("  %s, in %s: %s\n    %s\n", input.Name, model.Name, input.Why, input.Fix))
-				continue
-			}
-			rest.Unwatched = append(rest.Unwatched, input)
-		}
-		shown = append(shown, rest)
-	}
-	return errors.Join(
-		printWatched(out, shown),
-		printSection(out, "Watched by a guess, so late rows may be missed:", guesses),
-		printSection(out, "Not watched, though one of these tables is read by time:", doubts),
-		printUnwatched(out, shown),
-	)
-}
-
-func printSection(out io.Writer, heading string, entries []string) error {
-	if len(entries) == 0 {
-		return nil
-	}
-	_, err := fmt.Fprintf(out, "\n%s\n%s", heading, strings.Join(entries, ""))
-	return err
-}
-
 // someLabels names the first few models, and counts the rest.
 func someLabels(models []*manifest.Node) string {
 	const mostNames = 3

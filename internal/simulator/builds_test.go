@@ -113,3 +113,19 @@ func (s *simulation) wasPurged(part int) bool {
 	read := s.builds[facts][part].events
 	return len(read) > 0 && read[0].id < s.trimmedBelow
 }
+
+// mayLookPurged holds if a partition has lost rows, and the older ones are so few that a purge may have left them.
+func (s *simulation) mayLookPurged(part int) bool {
+	read := s.builds[facts][part].events
+	isKept := func(e event) bool {
+		return slices.ContainsFunc(s.events, func(other event) bool { return other.id == e.id })
+	}
+	if len(where(read, isKept)) == len(read) {
+		return false
+	}
+	older := where(s.events, func(e event) bool { return e.part < part })
+	isOneOfMany := func(e event) bool {
+		return 2*len(where(older, func(other event) bool { return other.part == e.part })) >= len(read)
+	}
+	return s.wasPurged(part) || len(older) < 2 || !slices.ContainsFunc(older, isOneOfMany)
+}

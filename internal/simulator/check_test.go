@@ -150,7 +150,7 @@ func (s *simulation) checkProblems(o *outcome) error {
 		part := s.partitionAt(e.Start)
 		failed := e.State == ledger.Failed
 		switch {
-		case e.State == ledger.Skipped && !o.has(ledger.Failed) && s.trimmedBelow == 0:
+		case e.State == ledger.Skipped && !o.has(ledger.Failed) && s.trimmedBelow == 0 && !s.mayLookPurged(part):
 			return fmt.Errorf("a partition was skipped without cause: %s/%d: %s", e.Model, part, e.Message)
 		case failed && !isRefusal(e.Message) && !s.selectBroken && !s.hookBroken:
 			return fmt.Errorf("a partition failed without cause: %s/%d: %s", e.Model, part, e.Message)
@@ -167,7 +167,7 @@ func (s *simulation) mayRefuse(o *outcome, model string, part int) bool {
 	rows := s.rowsOf(s.events, part, true)
 	refreshes := o.Command == fullRefresh || s.refreshing != nil
 	switch {
-	case s.ledgerDropped:
+	case s.ledgerDropped, model == facts && s.mayLookPurged(part) && !s.wasPurged(part):
 		return true
 	case s.trimmedBelow > 0 && (refreshes || part <= s.events[0].part):
 		return true

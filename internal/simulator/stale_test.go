@@ -119,7 +119,7 @@ func (s *simulation) causeToRun(o *outcome, model string, part int, now inputs) 
 		return "its rows are gone"
 	case s.key == customerKey && s.isLost(facts):
 		return "" // one whose rows had all been taken over now looks missing too
-	case b.lost, b.unsure, model == facts && s.wasPurged(part), model == reader && s.isLost(facts):
+	case b.lost, b.unsure, model == facts && s.mayLookPurged(part), model == reader && s.isLost(facts):
 		return ""
 	case o.Command == runStale && !slices.Equal(b.events, now.events):
 		return "its source changed"
@@ -163,7 +163,7 @@ func (s *simulation) checkRecompute(o *outcome, seen *observed) error {
 // recomputed builds again each partition of a history that can be judged.
 func (s *simulation) recomputed(h history) history {
 	for part, b := range s.builds[facts][:s.clock] {
-		if b.recorded && !s.wasPurged(part) && !s.lostToTrim(h[part]) {
+		if b.recorded && !s.mayLookPurged(part) && !s.lostToTrim(h[part]) {
 			h[part] = s.rowsAfter(h, s.events, part, true)
 		}
 	}
