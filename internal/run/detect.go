@@ -87,6 +87,9 @@ func (c *call) explain(model *project.Model, report *state.Report, findings stat
 			note("%s is built, since %s", calendar.NameSpan(finding.Window), finding.Reason)
 		}
 	}
+	if !options.byState() && report.StaleAtEdge() {
+		note("the oldest partition that it watches is stale, so earlier ones may be too; `dbtpart run --stale` checks them")
+	}
 	if aged := report.Count(func(s state.Status) bool { return s.Marks.Aged }); aged > 0 && !options.byState() {
 		note("the table has lost %s at its old end, as by retention; declare meta.dbtpart.keep if that is meant, or run --missing", partitions(aged, ""))
 	}

@@ -23,7 +23,7 @@ var (
 	Gaps = detect("it is missing, failed or was left open", isGap)
 	// NewGaps leaves alone the old end of a table, where retention has removed the rows.
 	NewGaps       = detect("it is missing, failed or was left open", func(s Status) bool { return isGap(s) && !s.Marks.Aged })
-	Unreached     = detect("a run planned it and did not get there", func(s Status) bool { return s.Pending })
+	Unreached     = detect("it was marked to be rebuilt, or a run planned it and did not get there", func(s Status) bool { return s.Pending })
 	ChangedInputs = detect("an input was rewritten", func(s Status) bool { return s.Stale })
 	ChangedLogic  = detect("earlier logic built it", func(s Status) bool { return s.Changed })
 	Unrecorded    = detect("plain dbt built it, by logic that is not known", isUnrecorded)

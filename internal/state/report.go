@@ -56,6 +56,12 @@ func (m *Report) Count(holds func(Status) bool) int {
 	return m.Calendar.Count(Where(m.Spans, holds)...)
 }
 
+// StaleAtEdge reports whether the oldest partition that was checked is stale, and there are earlier ones.
+func (m *Report) StaleAtEdge() bool {
+	stale := Where(m.Spans, func(s Status) bool { return s.Stale })
+	return m.Start.Before(m.checked.Start) && m.Calendar.At(m.checked.Start).Within(stale) != nil
+}
+
 // Inquiry says how much a report should find out.
 type Inquiry struct {
 	// SinceBegin starts at begin or the table's first rows; else it starts at the ledger's first window.

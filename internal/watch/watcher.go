@@ -91,7 +91,7 @@ func (w *Watcher) inputOf(model *project.Model, timed project.TimedInput, table 
 	case timed.Filtered && spec.Classes.Filter.Bound != "":
 		column.Type = warehouse.Zoned
 	}
-	stamps := []string{manifest.DefaultRunAtColumn}
+	stamps := []string{manifest.DefaultRunAtColumn, reader.RunAtColumn}
 	if i := slices.IndexFunc(w.project.Partitioned, func(other *manifest.Partitioned) bool { return other.Node == timed.Node }); i >= 0 {
 		parent := w.project.Partitioned[i]
 		stamps = append(stamps, parent.RunAtColumn)
