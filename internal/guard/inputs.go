@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 )
 
@@ -39,15 +40,20 @@ func (j *judge) trimmedBy() string {
 	if len(j.Inputs) == 0 {
 		return j.trimmedUnseen()
 	}
+	written := j.History.WrittenAt(j.Window.Start)
 	startsEarly := func(input Input) bool { return !input.First.After(input.Read.Start) || j.meter.HasOlderRows(input) }
 	for _, input := range j.Inputs {
+		// An open partition must take its own rows, whatever has gone from before them.
+		if written != nil && written.State == ledger.Open && input.First.Before(j.Window.Start) {
+			continue
+		}
 		trimmed := input.Thinned && !j.meter.HasOlderRows(input)
 		if input.FirstThen.IsZero() {
 			// One input that starts late may just be a new one.
 			trimmed = !slices.ContainsFunc(j.Inputs, startsEarly) && (j.outlived(input.First) || (j.Call.Automatic && !j.keepsOldestRow()))
 		}
 		if trimmed {
-			return "its input " + input.Name + " has lost its oldest rows, some of this partition's among them"
+			return "its input " + input.Name + " looks purged up to this partition"
 		}
 	}
 	return ""
@@ -101,7 +107,10 @@ func (j *judge) mayHaveOwnRows(window partition.Window) bool {
 
 // followsItsInput reports whether dbtpart chose the partition, and a change of its input explains a new result.
 func (j *judge) followsItsInput() bool {
-	return j.Call.Automatic && slices.ContainsFunc(j.Inputs, func(input Input) bool { return input.Changed })
+	return j.Call.Automatic && slices.ContainsFunc(j.Inputs, func(input Input) bool {
+		// Where an input still has rows, it is the earlier partitions that have taken them.
+		return input.Changed || (j.Rewound && input.First.Before(input.Read.End))
+	})
 }
 
 // emptyResult keeps an empty result from passing for done while the partition has rows.

@@ -35,21 +35,28 @@ func (j *judge) ownTable() *Refusal {
 		"run them with it, with --start "+j.name(j.Window)+" --end "+j.Model.Calendar.Name(later[len(later)-1].End))
 }
 
+// hasLostOwnRows reports whether a table with rows has none of the keys of a partition that was written.
+func (j *judge) hasLostOwnRows() bool {
+	return len(j.Match.Keys) > 0 && j.meter.Compare(ReplacedRows) == Likeness{} && j.meter.TableRows() > 0
+}
+
 // ownTableUnrewound is for a table that does not show whose each row is.
 func (j *judge) ownTableUnrewound() *Refusal {
 	if j.Column.IsTime() && !j.Strayed {
 		return nil // it has only earlier partitions
 	}
 	rerun := j.recorded(j.Windows)
+	// New rows would show, unless later partitions hide them, as under a high-water mark.
+	mayPassOver := func(input Input) bool { return input.Changed && (!input.Grew || len(j.meter.Recorded()) > 0) }
 	switch {
-	case rerun && j.Staged.Rows == 0 && slices.ContainsFunc(j.Inputs, func(input Input) bool { return input.Changed && !input.Grew }):
+	case rerun && j.Staged.Rows == 0 && slices.ContainsFunc(j.Inputs, mayPassOver):
 		return refuse("its input has changed, and its SELECT passes over the rows that its own table has",
 			"name the column that holds its partition's time in meta.dbtpart.column, or run it with --full-refresh")
 	case rerun && j.Staged.Rows == 0: // it gives only what the table lacks
 		j.verdict.Present = true
 	case rerun && len(j.Match.Keys) > 0 && j.meter.Compare(ReplacedRows).Different > 0:
 		return refuse("its SELECT reads its own table, and a rerun would change the rows that it wrote, perhaps by counting them twice", rebuildInOrder)
-	case !rerun && len(j.meter.Recorded()) > 0:
+	case len(j.meter.Recorded()) > 0 && (!rerun || j.hasLostOwnRows()):
 		return refuse("its SELECT reads its own table, which already has later partitions, and no column tells their rows apart", rebuildInOrder)
 	}
 	return nil

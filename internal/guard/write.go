@@ -122,7 +122,7 @@ type Input struct {
 	FirstThen time.Time
 	// Changed is set where its fingerprint is known to differ from that write's, and Grew where it has more rows.
 	Changed, Grew bool
-	// Thinned is set where it has lost the oldest row that that write read, or most of them.
+	// Thinned is set where it has lost the oldest row that that write read, or nearly all of the oldest.
 	Thinned bool
 }
 

@@ -31,6 +31,9 @@ type Fingerprint struct {
 	Rows int64  `json:"rows"`
 	// First is the time of the oldest row, in Unix seconds.
 	First int64 `json:"first,omitempty"`
+	// EarlyRows counts the oldest rows, up to EarlyEnd, where all earlier time is read. A purge of them hardly shows in Rows.
+	EarlyRows int64 `json:"early_rows,omitempty"`
+	EarlyEnd  int64 `json:"early_end,omitempty"`
 	// Hash stands for the rows' content, as far as the warehouse's Scheme sees it. It is "" where they were only counted.
 	Scheme string `json:"scheme,omitempty"`
 	Hash   string `json:"hash,omitempty"`

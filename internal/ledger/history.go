@@ -89,6 +89,19 @@ func (h *History) At(window partition.Window) *Record {
 	return &Record{Window: window}
 }
 
+// Within returns the records of the partitions that touch a span, oldest first.
+func (h *History) Within(calendar partition.Calendar, span partition.Window) (records []*Record) {
+	if calendar.Count(span) > len(h.records) {
+		return h.InOrder(func(r *Record) bool { return r.Window.Start.Before(span.End) && r.Window.End.After(span.Start) })
+	}
+	for start := calendar.Floor(span.Start); start.Before(span.End); start = calendar.Shift(start, 1) {
+		if record := h.records[start.Unix()]; record != nil {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
 // InOrder returns the records that keep accepts, oldest window first.
 func (h *History) InOrder(keep func(*Record) bool) []*Record {
 	var kept []*Record

@@ -131,8 +131,13 @@ func (g *Graph) inputOf(r *Reader, node *manifest.Node, scans []scan) *Input {
 	onOwnColumn := slices.IndexFunc(readings, func(read reading) bool { return g.isTimeColumn(node, read.column) })
 	in.Column = readings[max(onOwnColumn, 0)].column
 	in.Plain = in.own != nil && in.own.Err == nil && onOwnColumn >= 0 && len(readings) == len(scans)
+	isReadWhole := len(readings) < len(scans)
 	readings = append(readings, alternatives...)
 	in.take(r, readings)
+	// A second read that no time bounds, as under `not exists`, compares rows across time.
+	if isReadWhole {
+		in.Guess = cmp.Or(in.Guess, GuessedRows)
+	}
 	seen := []string{strings.ToLower(in.Column)}
 	for _, read := range readings {
 		if column := strings.ToLower(read.column); !slices.Contains(seen, column) {

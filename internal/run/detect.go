@@ -66,6 +66,11 @@ func (chosen choice) detect(ctx context.Context, c *call) ([][]partition.Window,
 		}
 		found[i], chosen.findings[model] = report.Calendar.Partitions(findings.Windows()...), findings
 
+		if options.Changed {
+			if err := c.refuseOldViews(ctx, model, report); err != nil {
+				return nil, err
+			}
+		}
 		chosen.lost[model] = state.Where(report.Spans, func(s state.Status) bool { return s.Marks.Lost })
 		c.explain(model, report, findings)
 	}
@@ -97,7 +102,8 @@ func (c *call) explain(model *project.Model, report *state.Report, findings stat
 		return
 	}
 	if kept := report.Count(func(s state.Status) bool { return s.Marks.Kept }); kept > 0 && options.Stale {
-		note("an input has lost the rows behind %s, as by a purge, so what the table has of that time is kept", partitions(kept, ""))
+		note("an input has lost the rows behind %s, as by a purge, so the table keeps its own; "+
+			"to rebuild from what is left, give the range and --on-empty clear", partitions(kept, ""))
 	}
 	adopted := partition.Without(state.Where(report.Spans, func(s state.Status) bool { return s.Unrecorded }), findings.Windows())
 	if len(adopted) > 0 {

@@ -62,9 +62,10 @@ func TestWatchSaysHowFarBackTheScheduledRunLooks(t *testing.T) {
 		p.addLate(900, 0)
 		p.addLate(901, 2)
 		p.addLate(902, 4)
-		p.run(scheduledAt(7)).steps("off", "done").steps("short", "done done").steps("counted", "done done done").
-			says("short: the oldest partition that it watches is stale")
+		p.run(scheduledAt(7)).steps("off", "done").steps("short", "done done").steps("counted", "done done done")
 		p.run(staleAt(7)).steps("off", "done done done").steps("short", "done done").steps("counted", "done")
+		p.addLate(903, 4)
+		p.run(scheduledAt(7)).says("short: the oldest partition that it watches is stale")
 	})
 }
 

@@ -129,7 +129,7 @@ func acceptedFingerprints(ctx context.Context, inputs []*watch.Input, window par
 	for _, input := range inputs {
 		now := fingerprints[input.Key]
 		then, recorded := input.Recorded(history.WrittenAt(window.Start))
-		if recorded && watch.Thinned(then, now) && !input.HasOlderRows(ctx, watch.Contents, window, history) {
+		if recorded && input.Thinned(ctx, watch.Contents, then, now) && !input.HasOlderRows(ctx, watch.Contents, window, history) {
 			fingerprints[input.Key] = then
 		}
 		outlivesInputs = outlivesInputs && !recorded && (now.Rows == 0 || (hasEarlierRows && !input.Unbounded)) &&

@@ -155,9 +155,6 @@ func (b *build) run(ctx context.Context) error {
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
-	if err := b.refuseOldViews(); err != nil {
-		return err
-	}
 	if b.onlyFollows() {
 		if same, err := b.inputsCameOutTheSame(ctx); err != nil {
 			return err

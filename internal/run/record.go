@@ -48,7 +48,7 @@ func (b *build) entries() (entries []ledger.Entry) {
 		entry.Rows, entry.Started, entry.Hash, entry.Tests = rows, b.started, m.Fingerprint(window), b.tests
 		facts, record := b.facts, b.history.At(window)
 		facts.Inputs, facts.Upstream, facts.Views = b.fingerprints[window.Start.Unix()], m.upstreamLogic, m.sources.views
-		if m.readsOldViews(record.Written) { // so it still counts as changed
+		if readsOldViews(m.Model, record.Written, m.sources.views) { // so it still counts as changed
 			facts.Upstream = record.Written.Facts().Upstream
 		}
 		facts.Adopted = record.Written == nil && !record.Spilled && window.Within(b.hadRows) != nil

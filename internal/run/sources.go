@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/dbtpart/dbtpart/internal/conn"
 	"github.com/dbtpart/dbtpart/internal/guard"
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/warehouse"
 	"github.com/dbtpart/dbtpart/internal/watch"
 	"github.com/dbtpart/dbtpart/manifest"
@@ -93,7 +93,7 @@ func (b *build) readInputs(ctx context.Context) error {
 		found.First = watch.FirstOf(now, found.Read)
 		if before, recorded := input.Recorded(b.history.WrittenAt(b.step.Window.Start)); recorded {
 			found.FirstThen = watch.FirstOf(before, found.Read)
-			found.Thinned = watch.Thinned(before, now)
+			found.Thinned = input.Thinned(ctx, watch.Contents, before, now)
 			found.Grew = now.Rows > before.Rows
 			found.Changed = before.Rows != now.Rows || (before.Scheme == now.Scheme && before.Hash != now.Hash)
 		}
@@ -116,20 +116,19 @@ func fingerprintsOf(ctx context.Context, inputs []*watch.Input, window partition
 func (b *build) hasOlderRows(ctx context.Context, asked guard.Input) (bool, error) {
 	inputs := b.model.sources.timed
 	input := inputs[slices.IndexFunc(inputs, func(input *watch.Input) bool { return input.Key == asked.Key })]
-	if rewrote, err := b.rewrote(ctx, input.Node, asked.FirstThen); rewrote || err != nil {
-		return rewrote, err
+	ctx = conn.Nested(ctx)
+	if byUs, err := b.examiner(ctx).RemovedByUs(ctx, watch.Contents, input, b.step.Window); byUs || err != nil {
+		return byUs, err
 	}
-	return input.HasOlderRows(conn.Nested(ctx), watch.Contents, b.step.Window, b.history), ctx.Err()
+	return input.HasOlderRows(ctx, watch.Contents, b.step.Window, b.history), ctx.Err()
 }
 
-// rewrote reports whether dbtpart itself has changed a partitioned input's rows at a time, since the step was last written.
-func (b *build) rewrote(ctx context.Context, node *manifest.Node, at time.Time) (bool, error) {
-	upstream, written := b.model.Upstream(), b.history.WrittenAt(b.step.Window.Start)
-	i := slices.IndexFunc(upstream, func(parent project.Upstream) bool { return parent.Node == node })
-	if i < 0 || written == nil || at.IsZero() {
-		return false, nil
+func (b *build) examiner(ctx context.Context) state.Examiner {
+	return state.Examiner{
+		Inputs: b.model.sources.timed, Upstream: b.model.Upstream(), History: b.history,
+		HistoryOf: func(parent *manifest.Partitioned, span partition.Window) (*ledger.History, error) {
+			histories, err := b.call.ledger.Histories(conn.Nested(ctx), ledger.Spans{parent: {span}})
+			return histories[parent], err
+		},
 	}
-	parent := upstream[i].Partitioned
-	histories, err := b.call.ledger.Histories(conn.Nested(ctx), ledger.Spans{parent: {parent.At(at)}})
-	return err == nil && histories[parent].At(parent.At(at)).RewrittenSince(written.Started), err
 }

@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/partition"
-	"github.com/dbtpart/dbtpart/internal/project"
-	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/internal/watch"
 )
 
@@ -42,8 +39,7 @@ func (b *build) inputsCameOutTheSame(ctx context.Context) (bool, error) {
 			}
 			continue
 		}
-		found, err := state.Examine(ctx, m.sources.timed, m.Upstream(), b.history, window, watch.Contents,
-			func(parent project.Upstream, at time.Time) (bool, error) { return b.rewrote(ctx, parent.Node, at) })
+		found, err := b.examiner(ctx).Examine(ctx, watch.Contents, window)
 		if err != nil || found.Reason != "" || (rewritten && len(found.Unproven) > 0) {
 			return false, err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/dbtpart/dbtpart/internal/guard"
 	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/project"
+	"github.com/dbtpart/dbtpart/internal/state"
 	"github.com/dbtpart/dbtpart/manifest"
 )
 
@@ -31,20 +32,30 @@ func (c *call) deployedViews(ctx context.Context, model *project.Model) (string,
 }
 
 // readsOldViews reports whether a view has been edited since a write, and is still as it was in the warehouse.
-func (m *modelRun) readsOldViews(written *ledger.Entry) bool {
-	if written == nil || m.sources.views == "" {
+func readsOldViews(model *project.Model, written *ledger.Entry, deployed string) bool {
+	if written == nil || deployed == "" {
 		return false
 	}
 	then := written.Facts()
-	return then.Views == m.sources.views && then.Upstream != m.upstreamLogic
+	return then.Views == deployed && then.Upstream != model.UpstreamLogic()
 }
 
-// refuseOldViews keeps --changed from rebuilding a partition to no effect.
-func (b *build) refuseOldViews() error {
-	m, written := b.model, b.history.WrittenAt(b.step.Window.Start)
-	if !b.call.options.Changed || !m.readsOldViews(written) || written.Hash != m.Fingerprint(b.windows[0]) {
+// refuseOldViews keeps --changed from rebuilding a model's history to no effect.
+func (c *call) refuseOldViews(ctx context.Context, model *project.Model, report *state.Report) error {
+	changed := state.Where(report.Spans, func(s state.Status) bool { return s.Changed })
+	deploysThem := slices.ContainsFunc(c.graph.Models, func(other *project.Model) bool { return slices.Contains(model.ViewsAndFunctions(), other.Node) })
+	if len(changed) == 0 || deploysThem {
 		return nil
 	}
-	return &guard.Refusal{Stands: true, Message: "a view that it reads has been edited, and the warehouse still has the old one; nothing was changed: " +
-		"deploy the view with dbt first, or use `dbtpart mark` if the edit changes no rows"}
+	deployed, err := c.deployedViews(ctx, model)
+	if deployed == "" || err != nil {
+		return err
+	}
+	newest := report.Calendar.At(report.Calendar.Shift(changed[len(changed)-1].End, -1))
+	history, err := c.historyOf(ctx, model, newest)
+	if err != nil || !readsOldViews(model, history.WrittenAt(newest.Start), deployed) {
+		return err
+	}
+	return guard.Refuse("%s: a view that it reads has been edited, and the warehouse still has the old one; nothing was changed: "+
+		"deploy the view with dbt first, or use `dbtpart mark` if the edit changes no rows", model.Label)
 }

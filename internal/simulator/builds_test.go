@@ -123,9 +123,10 @@ func (s *simulation) mayLookPurged(part int) bool {
 	if len(where(read, isKept)) == len(read) {
 		return false
 	}
-	older := where(s.events, func(e event) bool { return e.part < part })
+	older := where(s.events, func(e event) bool { return e.part < part-1 || (e.part < part && !s.looksBack) })
 	isOneOfMany := func(e event) bool {
-		return 2*len(where(older, func(other event) bool { return other.part == e.part })) >= len(read)
+		count := len(where(older, func(other event) bool { return other.part == e.part }))
+		return 5*count >= len(read) && (count > 1 || len(read) <= 2)
 	}
 	return s.wasPurged(part) || len(older) < 2 || !slices.ContainsFunc(older, isOneOfMany)
 }

@@ -178,7 +178,7 @@ func (s *simulation) mayRefuse(o *outcome, model string, part int) bool {
 	case model == reader:
 		return s.fractional || s.trimmedBelow > 0 || (s.reader == copyReader && len(s.departed) > 0 && o.Command != runStale)
 	case len(rows) == 0 && s.mayHaveHadRows(part):
-		return o.Command != runStale || !s.hasTimeColumn() || s.strays
+		return o.Command != runStale || !s.hasTimeColumn() || s.strays || s.looksBack
 	}
 	return !s.hasUsableKey() && !s.hasTimeColumn()
 }
@@ -235,7 +235,7 @@ func (s *simulation) checkEmptyResults(o *outcome) error {
 		// A retry may finish an automatic rebuild.
 		clears = clears || (o.Command != runRange && o.Command != runChanged && s.hasTimeColumn())
 		// A SELECT that gives only what its table lacks is empty on any rerun, and a purged partition is to keep its rows.
-		if s.ownTable != ignoresOwnTable && s.wasPurged(part) {
+		if (s.ownTable != ignoresOwnTable || s.strays) && s.wasPurged(part) {
 			continue
 		}
 		canTell := s.hasTimeColumn() || s.builds[facts][part].recorded

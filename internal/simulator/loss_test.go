@@ -27,6 +27,7 @@ func (s *simulation) loseAndRecover() error {
 		if err := s.callForAll(c); err != nil {
 			return err
 		}
+		s.lostOlderVersions = s.lostOlderVersions && c != runMissing
 	}
 	return nil
 }
@@ -69,6 +70,7 @@ func (s *simulation) loseRows(table string) {
 			s.histories[i][part] = kept
 			if len(kept) < len(rows) && s.sharesKeys() {
 				s.builds[facts][part].unsure = true
+				s.lostOlderVersions = true
 			}
 		}
 	}
@@ -87,7 +89,7 @@ func (s *simulation) checkLossIsSeen() error {
 		for _, p := range statuses[table] {
 			part := s.partitionAt(p.Start)
 			// A neighbour's strays keep the window from being empty.
-			if part >= 0 && (!s.strays || table != facts) && s.builds[table][part].lost && p.State == ledger.Done {
+			if part >= 0 && (!s.strays || table != facts) && s.builds[table][part].lost && p.State == ledger.Done && !p.Stale {
 				return fmt.Errorf("status gives a partition as done whose rows are gone: %s/%d", table, part)
 			}
 		}

@@ -92,6 +92,8 @@ type simulation struct {
 	// tables are the rows after the last call, and builds each partition's last write, by model.
 	tables map[string][]row
 	builds map[string]*builds
+	// lostOlderVersions is set from the loss of rows that had overwritten others, until --missing has run.
+	lostOlderVersions bool
 	// troubled is set from a call that did not succeed until a retry does.
 	troubled bool
 	// refreshing is what an unfinished full refresh is to leave, and refreshBegan is set if the ledger must know of it.

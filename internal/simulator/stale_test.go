@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dbtpart/dbtpart/internal/ledger"
 	"github.com/dbtpart/dbtpart/internal/run"
+	"github.com/dbtpart/dbtpart/internal/state"
 )
 
 // watched is the number of partitions that a scheduled run looks at: by default three days' worth.
@@ -59,7 +61,7 @@ func (s *simulation) mayRun(o *outcome, model string, part int, now inputs) bool
 	case b.unsure, b.open:
 		return true
 	case !b.written:
-		return fillsGaps || (model == reader && s.readsARewrite(o, part))
+		return fillsGaps || (model == reader && s.readsARewrite(o, part)) || s.ownTable != ignoresOwnTable
 	case o.Command == runSchedule && part >= s.clock-1:
 		return true
 	case fillsGaps && !b.recorded:
@@ -70,7 +72,7 @@ func (s *simulation) mayRun(o *outcome, model string, part int, now inputs) bool
 		return true
 	case b.lost:
 		return o.Command != runSchedule || !s.isLostOldEnd(model, part) || s.sharesKeys() || s.strays || !b.equal(now)
-	case !slices.Equal(b.rows, now.rows):
+	case !slices.Equal(b.rows, now.rows), s.ownTable != ignoresOwnTable && s.mixesBranches():
 		return true
 	case model == reader, s.wasPurged(part):
 		return false
@@ -82,9 +84,15 @@ func (s *simulation) mayRun(o *outcome, model string, part int, now inputs) bool
 func (s *simulation) followsALoss(part int) bool {
 	isLost := func(b build) bool { return b.lost }
 	if s.strays {
-		return isLost(s.builds[facts][part+1])
+		return s.isLost(facts)
 	}
 	return s.ownTable != ignoresOwnTable && slices.ContainsFunc(s.builds[facts][:part], isLost)
+}
+
+// mixesBranches holds if a rerun has changed no more of some rows than their branch, which a reader of the table may follow.
+func (s *simulation) mixesBranches() bool {
+	rows := s.tables[facts]
+	return slices.ContainsFunc(rows, func(r row) bool { return r.branch < rows[0].branch })
 }
 
 // readsARewrite holds if the call wrote a partition of facts that one of the reader reads.
@@ -113,6 +121,8 @@ func (s *simulation) causeToRun(o *outcome, model string, part int, now inputs) 
 		return "it was never built"
 	case !b.recorded:
 		return ""
+	case b.lost && s.strays:
+		return "" // a neighbour's strays may hide the loss
 	case b.lost && o.Command == runMissing:
 		return "its rows are gone"
 	case b.lost && o.Command == runSchedule && s.catchUpSeesLoss(model) && !s.isLostOldEnd(model, part):
@@ -133,7 +143,7 @@ func (s *simulation) causeToRun(o *outcome, model string, part int, now inputs) 
 
 // checkRecompute requires that --stale leaves the rows of one build from the source as it is.
 func (s *simulation) checkRecompute(o *outcome, seen *observed) error {
-	if o.Command != runStale || !o.succeeded() || s.fault != sound || s.refreshing != nil || s.isLost(facts) {
+	if o.Command != runStale || !o.succeeded() || s.fault != sound || s.refreshing != nil || s.isLost(facts) || s.lostOlderVersions {
 		return nil
 	}
 	table := unbranched(seen.tables[facts])
@@ -148,7 +158,8 @@ func (s *simulation) checkRecompute(o *outcome, seen *observed) error {
 		return wrongRows(facts+" after --stale", missing, extra)
 	}
 	for part, b := range s.builds[reader][:s.clock] {
-		if !b.recorded || b.lost || !o.selects(reader) {
+		hasFailed := func(p state.PartitionReport) bool { return p.State == ledger.Failed && p.Start.Equal(s.start(part)) }
+		if !b.recorded || b.lost || !o.selects(reader) || (s.ledgerDropped && slices.ContainsFunc(seen.statuses[reader], hasFailed)) {
 			continue
 		}
 		stored := where(seen.tables[reader], func(r row) bool { return s.partitionOf(reader, r) == part })

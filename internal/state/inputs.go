@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -103,6 +102,12 @@ func (c inputCheck) run(ctx context.Context, histories ledger.Histories, depth w
 			input.Want(watch.Contents, c.spans)
 		}
 	})
+	examiner := Examiner{
+		Inputs: c.inputs, Upstream: c.upstream, History: histories[c.model.Partitioned],
+		HistoryOf: func(parent *manifest.Partitioned, _ partition.Window) (*ledger.History, error) {
+			return histories[parent], nil
+		},
+	}
 	var news []Span
 	for _, span := range cut(c.report.Spans, c.spans...) {
 		for _, window := range c.report.Calendar.Partitions(span.Window) {
@@ -110,11 +115,11 @@ func (c inputCheck) run(ctx context.Context, histories ledger.Histories, depth w
 			if record.Written == nil {
 				continue
 			}
-			finding, err := c.examine(ctx, histories, record, depth)
+			finding, err := examiner.Examine(ctx, depth, window)
 			// A count cannot show that a rewritten input came out the same.
 			if err == nil && depth == watch.Counts && finding.Reason == "" && newerInput(c.model, finding.Unproven, record, histories) != "" {
 				wantContents()
-				finding, err = c.examine(ctx, histories, record, watch.Contents)
+				finding, err = examiner.Examine(ctx, watch.Contents, window)
 			}
 			if err != nil {
 				return err
@@ -122,7 +127,7 @@ func (c inputCheck) run(ctx context.Context, histories ledger.Histories, depth w
 			status := span.Status
 			reason := cmp.Or(finding.Reason, newerInput(c.model, finding.Unproven, record, histories))
 			status.Stale, status.Reason = reason != "", cmp.Or(reason, status.Reason)
-			if finding.Kept != "" {
+			if finding.Kept != "" && !isGap(status) {
 				status.Marks.Kept, status.Reason = true, cmp.Or(status.Reason, "it keeps its rows, since "+finding.Kept)
 			}
 			if !status.Stale && finding.Unknown {
@@ -135,59 +140,6 @@ func (c inputCheck) run(ctx context.Context, histories ledger.Histories, depth w
 	}
 	c.report.Spans = overlay(c.report.Spans, news)
 	return nil
-}
-
-func (c inputCheck) examine(ctx context.Context, histories ledger.Histories, record *ledger.Record, depth watch.Depth) (Examination, error) {
-	return Examine(ctx, c.inputs, c.upstream, histories[c.model.Partitioned], record.Window, depth, func(input project.Upstream, at time.Time) (bool, error) {
-		return histories[input.Partitioned].At(input.At(at)).RewrittenSince(record.Written.Started), nil
-	})
-}
-
-// Examination is what the fingerprints of a written partition show.
-type Examination struct {
-	// Reason is "" unless an input has changed.
-	Reason string
-	// Kept says why the partition must be left as it is, though an input has changed.
-	Kept string
-	// Unknown is set where an input has no fingerprint to compare with.
-	Unknown bool
-	// Unproven are the partitioned inputs whose rows are not known to be as they were.
-	Unproven []project.Upstream
-}
-
-// Rewrote reports whether dbtpart itself has changed an input's rows at a time, since the partition that read them was written.
-type Rewrote func(input project.Upstream, at time.Time) (bool, error)
-
-// Examine compares each input of a written partition with its fingerprint.
-func Examine(ctx context.Context, inputs []*watch.Input, upstream []project.Upstream, history *ledger.History, window partition.Window, depth watch.Depth, rewrote Rewrote) (Examination, error) {
-	var found Examination
-	identical := map[*manifest.Node]bool{}
-	for _, input := range inputs {
-		verdict, reason, err := input.Compare(ctx, depth, window, history)
-		i := slices.IndexFunc(upstream, func(parent project.Upstream) bool { return parent.Node == input.Node })
-		if i >= 0 && err == nil && (verdict == watch.Trimmed || (verdict == watch.Emptied && !mayMoveRows(upstream[i].Partitioned, input.Column))) {
-			then, _ := input.Recorded(history.WrittenAt(window.Start))
-			var byUs bool
-			byUs, err = rewrote(upstream[i], time.Unix(then.First, 0))
-			switch {
-			case byUs && verdict == watch.Trimmed:
-				verdict, reason = watch.Changed, input.Node.Label+" was rewritten"
-			case !byUs && verdict == watch.Emptied: // that is a gap in the input, and for its own job to fill
-				return Examination{Kept: input.Node.Label + " has lost the rows that it read"}, err
-			}
-		}
-		if err != nil {
-			return found, err
-		}
-		if verdict == watch.Trimmed { // no rebuild could keep its rows
-			return Examination{Kept: project.InputName(input.Node) + " has lost its oldest rows"}, nil
-		}
-		soFar, seen := identical[input.Node]
-		identical[input.Node] = verdict == watch.Identical && (soFar || !seen)
-		found.Reason, found.Unknown = cmp.Or(found.Reason, reason), found.Unknown || verdict == watch.Unknown
-	}
-	found.Unproven = slices.DeleteFunc(slices.Clone(upstream), func(parent project.Upstream) bool { return identical[parent.Node] })
-	return found, nil
 }
 
 // newerInput names a partitioned input whose rows dbtpart has changed since a written partition began, or returns "".

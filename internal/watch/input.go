@@ -47,7 +47,16 @@ func (in *Input) Want(depth Depth, spans []partition.Window) {
 func (in *Input) Fingerprint(ctx context.Context, depth Depth, window partition.Window) (ledger.Fingerprint, bool) {
 	found, ok := in.series[depth].fingerprint(ctx, in.Read(window))
 	found.Of = in.of
+	if in.Unbounded {
+		found.EarlyRows, found.EarlyEnd = in.series[depth].oldEnd(in.Read(window).End)
+	}
 	return found, ok
+}
+
+// IsEmpty reports whether the input is known to have no rows in a span of its own time.
+func (in *Input) IsEmpty(ctx context.Context, depth Depth, span partition.Window) bool {
+	found, ok := in.series[depth].fingerprint(ctx, span)
+	return ok && found.Rows == 0
 }
 
 // Recorded returns the fingerprint that a write, which may be nil, took of the input as the model reads it now.
@@ -66,7 +75,7 @@ type Verdict int
 const (
 	Unknown   Verdict = iota // there is no fingerprint to compare with
 	Changed                  // and a reason says how
-	Emptied                  // as Changed, and it has no rows left
+	Shrunk                   // as Changed, by having fewer rows
 	Trimmed                  // it has lost its oldest rows, which is no reason to rebuild
 	Unchanged                // as far as was looked
 	Identical                // in every column
@@ -82,17 +91,15 @@ func (in *Input) Compare(ctx context.Context, depth Depth, window partition.Wind
 	if !ok {
 		return Unknown, "", ctx.Err()
 	}
-	if Thinned(then, now) && !in.HasOlderRows(ctx, depth, window, history) {
+	if in.Thinned(ctx, depth, then, now) && !in.HasOlderRows(ctx, depth, window, history) {
 		return Trimmed, "", ctx.Err()
 	}
 	hashed := now.Scheme != "" && now.Scheme == then.Scheme
 	switch name := project.InputName(in.Node); {
 	case now.Rows > then.Rows:
 		return Changed, name + " gained " + rows(now.Rows-then.Rows), nil
-	case now.Rows == 0 && then.Rows > 0:
-		return Emptied, name + " lost " + rows(then.Rows), nil
 	case now.Rows < then.Rows:
-		return Changed, name + " lost " + rows(then.Rows-now.Rows), nil
+		return Shrunk, name + " lost " + rows(then.Rows-now.Rows), nil
 	case hashed && now.Hash != then.Hash:
 		return Changed, name + " has rows that were updated", nil
 	case now.Rows == 0, hashed && in.series[depth].content.whole:
