@@ -162,6 +162,10 @@ func (r *Record) apply(e *Entry) {
 		if !facts.Same {
 			r.ChangedAt, r.Rewritten = e.Finished, r.Rewritten || facts.Adopted || (r.Written != nil && r.Written.State != Open)
 		}
+		// Its readers have seen the rows that it had before they were lost.
+		if r.Written == nil && !r.cleared.IsZero() {
+			r.ChangedAt, r.Rewritten = e.Finished, true
+		}
 		r.Adopted, r.Spilled = r.Adopted || facts.Adopted, false
 		r.Written, r.writtenBy, r.Failure, r.Tests, r.testedBy = e, r.Plan, nil, e.Tests, e.Run
 		r.Doubt = nil

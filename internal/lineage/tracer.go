@@ -144,6 +144,9 @@ func (l *Tracer) blockAt(at int) *Block {
 	if list.From < list.To && l.IsAny(list.From, "distinct", "all") {
 		list.From++
 	}
+	if l.At(list.From).Is("on") && l.At(list.From+1).Is("(") {
+		list.From = min(l.Closing(list.From+1)+1, list.To)
+	}
 	b.Items = l.Split(list, ",")
 	for _, entry := range l.Split(b.From, ",", "join") {
 		t := l.table(entry)

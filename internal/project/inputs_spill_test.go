@@ -26,6 +26,7 @@ func TestFilterAboveOtherRows(t *testing.T) {
 		with("sum(n) over (partition by id, at)"):                                                                          own,
 		with("sum(n) over w") + " window w as (partition by at)":                                                           own,
 		with("1") + " qualify row_number() over (partition by id order by at desc) = 1":                                    own,
+		"select distinct on (id) * from " + rawLog + " order by id, at desc":                                               own,
 		with("max(n)") + " group by id, at":                                                                                own,
 		"select * from (" + with("rank() over (partition by id order by at)") + ") r where x = 1":                          own,
 		"select date_trunc('hour', at) as h, min(at) as at from " + rawLog + " group by 1":                                 own,

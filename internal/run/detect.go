@@ -110,7 +110,7 @@ func (c *call) explain(model *project.Model, report *state.Report, findings stat
 		note("%s that plain dbt built cannot be judged by the ledger; `dbtpart audit` can", partitions(calendar.Count(adopted...), ""))
 	}
 	if report.Unjudged > 0 {
-		note("%s cannot be judged, since the ledger lacks a fingerprint of an input; `dbtpart audit` can", partitions(report.Unjudged, ""))
+		note("%s cannot be judged, since the ledger lacks a fingerprint of an input as it is now; `dbtpart audit` can", partitions(report.Unjudged, ""))
 	}
 }
 

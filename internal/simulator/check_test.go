@@ -263,7 +263,7 @@ func (s *simulation) checkFacts(o *outcome, seen *observed) error {
 	var agreeing []history
 	var missing, extra []row
 	for i, h := range s.expect(o) {
-		lacks, adds := s.differences(h, owed, seen.tables[facts])
+		lacks, adds := s.differences(h, owed, seen.tables[facts], len(s.departed) > 0)
 		if len(lacks)+len(adds) == 0 {
 			agreeing = append(agreeing, h)
 		}

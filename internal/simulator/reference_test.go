@@ -137,7 +137,8 @@ func (d *design) inOrder(h history) (table []row) {
 }
 
 // differences compares a table with a history. An owed partition's keys may have any one version that was built.
-func (d *design) differences(h history, owed []int, table []row) (missing, extra []row) {
+// Where rows have left the source, they may have none: the version that replaced theirs has gone.
+func (d *design) differences(h history, owed []int, table []row, rowsLeft bool) (missing, extra []row) {
 	if d.fault != sound {
 		// Rows that strayed may be there, but once.
 		return without(slices.Concat(h[:]...), table), without(table, slices.Compact(slices.Clone(table)))
@@ -150,6 +151,9 @@ func (d *design) differences(h history, owed []int, table []row) (missing, extra
 			isBuilt := func(rows []row) bool { return slices.Equal(where(rows, hasKey), stored) }
 			if len(stored) > 0 && slices.ContainsFunc(h[:], isBuilt) {
 				want = d.overlay(want, stored)
+			}
+			if len(stored) == 0 && rowsLeft {
+				want = without(want, where(want, hasKey))
 			}
 		}
 	}

@@ -72,7 +72,7 @@ func (s *simulation) mayRun(o *outcome, model string, part int, now inputs) bool
 		return true
 	case b.lost:
 		return o.Command != runSchedule || !s.isLostOldEnd(model, part) || s.sharesKeys() || s.strays || !b.equal(now)
-	case !slices.Equal(b.rows, now.rows), s.ownTable != ignoresOwnTable && s.mixesBranches():
+	case !slices.Equal(b.rows, now.rows):
 		return true
 	case model == reader, s.wasPurged(part):
 		return false
@@ -87,12 +87,6 @@ func (s *simulation) followsALoss(part int) bool {
 		return s.isLost(facts)
 	}
 	return s.ownTable != ignoresOwnTable && slices.ContainsFunc(s.builds[facts][:part], isLost)
-}
-
-// mixesBranches holds if a rerun has changed no more of some rows than their branch, which a reader of the table may follow.
-func (s *simulation) mixesBranches() bool {
-	rows := s.tables[facts]
-	return slices.ContainsFunc(rows, func(r row) bool { return r.branch < rows[0].branch })
 }
 
 // readsARewrite holds if the call wrote a partition of facts that one of the reader reads.
@@ -121,7 +115,7 @@ func (s *simulation) causeToRun(o *outcome, model string, part int, now inputs) 
 		return "it was never built"
 	case !b.recorded:
 		return ""
-	case b.lost && s.strays:
+	case b.lost && (s.strays || s.looksBack):
 		return "" // a neighbour's strays may hide the loss
 	case b.lost && o.Command == runMissing:
 		return "its rows are gone"
@@ -143,7 +137,7 @@ func (s *simulation) causeToRun(o *outcome, model string, part int, now inputs) 
 
 // checkRecompute requires that --stale leaves the rows of one build from the source as it is.
 func (s *simulation) checkRecompute(o *outcome, seen *observed) error {
-	if o.Command != runStale || !o.succeeded() || s.fault != sound || s.refreshing != nil || s.isLost(facts) || s.lostOlderVersions {
+	if o.Command != runStale || !o.succeeded() || s.fault != sound || s.refreshing != nil || s.isLost(facts) || s.lostOlderVersions || s.fractional {
 		return nil
 	}
 	table := unbranched(seen.tables[facts])

@@ -149,7 +149,7 @@ func newerInput(model *project.Model, upstream []project.Upstream, record *ledge
 		previous := histories[own].At(own.At(own.Shift(record.Window.Start, -1)))
 		// Partitions that one query wrote began together, and those of a full refresh were finished together.
 		if previous.Written != nil && previous.ChangedAt.After(began) &&
-			!previous.Written.Started.Equal(began) && !previous.Written.Finished.Equal(record.Written.Finished) {
+			!previous.Written.Started.Equal(began) && !previous.ChangedAt.Equal(record.Written.Finished) {
 			return "the partition before it was rewritten"
 		}
 	}

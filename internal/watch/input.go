@@ -102,6 +102,8 @@ func (in *Input) Compare(ctx context.Context, depth Depth, window partition.Wind
 		return Shrunk, name + " lost " + rows(then.Rows-now.Rows), nil
 	case hashed && now.Hash != then.Hash:
 		return Changed, name + " has rows that were updated", nil
+	case now.Scheme != "" && !hashed: // an update would not show
+		return Unknown, "", nil
 	case now.Rows == 0, hashed && in.series[depth].content.whole:
 		return Identical, "", nil
 	}
