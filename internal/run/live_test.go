@@ -71,6 +71,8 @@ func TestCheckingOneModelKeepsAnotherFromGoingToDbt(t *testing.T) {
 	delete(file["nodes"].(object)["model.p.unchecked"].(object), "compiled_code")
 	p.Put("target/manifest.json", file)
 	p.call(Run, hours(0, 2)).succeeds().says("dbt compiles unchecked").steps("checked", "done done").steps("unchecked", "done done")
+	p.run(hours(0, 1), "unchecked").says("dbt compiles unchecked")
+	expect(t, "the first selection again", p.run(hours(0, 1)).notes())
 }
 
 func TestWhichUnpartitionedInputsAreBuilt(t *testing.T) {

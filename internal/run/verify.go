@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -18,8 +20,11 @@ import (
 	"github.com/dbtpart/dbtpart/rewrite"
 )
 
-// checkFolder, under dbt's target path, keeps what dbt compiled for the last run.
-const checkFolder = ".dbtpart-check"
+// checkFolder, under dbt's target path, keeps what dbt compiled for the last few selections, so that jobs can take turns.
+const (
+	checkFolder = ".dbtpart-check"
+	keptChecks  = 8
+)
 
 // verify holds each model's SQL to dbt's before any of it runs. Where the
 // manifest cannot show that they agree, dbt compiles the models into a folder of ours.
@@ -29,11 +34,11 @@ func verify(ctx context.Context, c *call) (unverified map[*project.Model]string,
 	if len(doubtful) == 0 {
 		return unverified, nil
 	}
-	folder := filepath.Join(c.project.TargetDir, checkFolder)
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	checks := filepath.Join(c.project.TargetDir, checkFolder)
+	if err := os.MkdirAll(checks, 0o777); err != nil {
 		return unverified, err
 	}
-	lock := flock.New(filepath.Join(folder, "lock"))
+	lock := flock.New(filepath.Join(checks, "lock"))
 	if _, err := lock.TryLockContext(ctx, conn.LockPoll); err != nil {
 		return unverified, err
 	}
@@ -46,6 +51,7 @@ func verify(ctx context.Context, c *call) (unverified map[*project.Model]string,
 			words = append(words, c.project.Selector(model.Node))
 		}
 	}
+	folder := filepath.Join(checks, fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, words))))
 	// The same manifest, vars and models need not be compiled again, as long as the check still passes.
 	original, keyFile := c.project, filepath.Join(folder, "key")
 	key := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, original.InvocationID, original.Rewriter.Command(words, nil, partition.Window{}))))
@@ -57,6 +63,7 @@ func verify(ctx context.Context, c *call) (unverified map[*project.Model]string,
 	}
 	c.journal.note(fmt.Sprintf("dbt compiles %s, to check the SQL before it runs", names(doubtful)))
 	_ = os.Remove(keyFile)
+	dropOldChecks(checks)
 	window, err := plan.LastWindow(original, doubtful[0], c.options.Range)
 	if err == nil {
 		err = c.dbt.run(ctx, original.Rewriter.Command(words, doubtful[0].Partitioned, window), folder)
@@ -74,6 +81,21 @@ func verify(ctx context.Context, c *call) (unverified map[*project.Model]string,
 		}
 	}
 	return unverified, os.WriteFile(keyFile, []byte(key), 0o666)
+}
+
+// dropOldChecks makes room for one more.
+func dropOldChecks(checks string) {
+	entries, _ := os.ReadDir(checks) // what is left only takes space
+	var folders []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.IsDir() {
+			folders = append(folders, info)
+		}
+	}
+	slices.SortFunc(folders, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, old := range folders[min(len(folders), keptChecks-1):] {
+		_ = os.RemoveAll(filepath.Join(checks, old.Name()))
+	}
 }
 
 func useCompiled(ctx context.Context, c *call, original *project.Project, folder string) error {
