@@ -20,6 +20,9 @@ func (j *judge) ownTable() *Refusal {
 	if !j.ReadsOwnTable || j.NewTable || !j.known() || j.Model.Repeatable {
 		return nil
 	}
+	if j.lostWhatItOverwrote() {
+		return refuse("its SELECT reads its own table, and the rows that it once read there were overwritten by it and are gone", rebuildInOrder)
+	}
 	if !j.Rewound {
 		return j.ownTableUnrewound()
 	}
@@ -33,6 +36,15 @@ func (j *judge) ownTable() *Refusal {
 	}
 	return refuse("its SELECT reads its own table, and the later partitions that were built without these rows have a say in it",
 		"run them with it, with --start "+j.name(j.Window)+" --end "+j.Model.Calendar.Name(later[len(later)-1].End))
+}
+
+// lostWhatItOverwrote reports whether a partition's rows are gone, and with them the earlier versions that they replaced under a key.
+func (j *judge) lostWhatItOverwrote() bool {
+	if len(j.Match.Keys) == 0 || !j.Column.IsTime() || j.keyHoldsColumn() || j.History.WrittenAt(j.previous().Start) == nil {
+		return false
+	}
+	wasWritten := j.History.At(j.Windows[0]).Cleared() || j.recorded(j.Windows)
+	return wasWritten && !j.hasRows(j.Windows...) && len(j.thinned()) > 0
 }
 
 // hasLostOwnRows reports whether a table with rows has none of the keys of a partition that was written.

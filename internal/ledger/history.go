@@ -44,6 +44,9 @@ func (r *Record) NeedsRetry() bool {
 // RewrittenSince reports whether a write after a time has changed rows of it that were complete.
 func (r *Record) RewrittenSince(t time.Time) bool { return r.Rewritten && r.ChangedAt.After(t) }
 
+// Cleared reports whether its rows were found to be gone, or were pruned, and it has not been written since.
+func (r *Record) Cleared() bool { return r.Written == nil && !r.cleared.IsZero() }
+
 // WrittenWith returns the vars of the call that wrote the partition.
 func (r *Record) WrittenWith() string { return r.writtenBy.Call().Vars }
 
@@ -163,7 +166,7 @@ func (r *Record) apply(e *Entry) {
 			r.ChangedAt, r.Rewritten = e.Finished, r.Rewritten || facts.Adopted || (r.Written != nil && r.Written.State != Open)
 		}
 		// Its readers have seen the rows that it had before they were lost.
-		if r.Written == nil && !r.cleared.IsZero() {
+		if r.Cleared() {
 			r.ChangedAt, r.Rewritten = e.Finished, true
 		}
 		r.Adopted, r.Spilled = r.Adopted || facts.Adopted, false

@@ -150,6 +150,7 @@ func (s *simulation) checkProblems(o *outcome) error {
 		part := s.partitionAt(e.Start)
 		failed := e.State == ledger.Failed
 		switch {
+		case failed && e.Model == reader && !s.exists && o.Command == runStale: // which leaves the failed first partition of facts to a retry
 		case e.State == ledger.Skipped && !o.has(ledger.Failed) && s.trimmedBelow == 0 && !s.mayLookPurged(part):
 			return fmt.Errorf("a partition was skipped without cause: %s/%d: %s", e.Model, part, e.Message)
 		case failed && !isRefusal(e.Message) && !s.selectBroken && !s.hookBroken:
