@@ -20,6 +20,7 @@ class DuckDBProfile(Credentials):
     schema: str = "main"
     path: str = IN_MEMORY
     settings: dict[str, Any] = field(default_factory=dict)
+    attach: list[dict[str, str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not self.database:
@@ -71,6 +72,8 @@ class DuckDBConnections(StandInConnections):
             if cls.database is None:
                 # A test must not download an extension.
                 cls.database = duckdb.connect(credentials.path, config={"autoinstall_known_extensions": False})
+                for other in credentials.attach:
+                    cls.database.execute(f"attach '{other['path']}'")
             connection = cls.database.cursor()
         for name, value in credentials.settings.items():
             connection.execute(f"set {name} = '{value}'")
