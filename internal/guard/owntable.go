@@ -21,7 +21,7 @@ func (j *judge) ownTable() *Refusal {
 		return nil
 	}
 	if j.lostWhatItOverwrote() {
-		return refuse("its SELECT reads its own table, and the rows that it once read there were overwritten by it and are gone", rebuildInOrder)
+		return refuse("its SELECT reads its own table, and the rows that it once read there have since been overwritten", rebuildInOrder)
 	}
 	if !j.Rewound {
 		return j.ownTableUnrewound()

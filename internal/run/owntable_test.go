@@ -45,7 +45,7 @@ func TestARunningTotalUnderAKeyIsNotCountedTwice(t *testing.T) {
 			p.has("select total from mart.m union all select total from mart.blind", "12 12")
 		}
 		db.MustExec("update mart.m set customer = 2, _partition_hourly = _partition_hourly - interval '2 hours'")
-		p.leaves("m", func() { p.call(Run, hours(2, 3), "m").says("overwritten by it and are gone", unchanged) })
+		p.leaves("m", func() { p.call(Run, hours(2, 3), "m").says("have since been overwritten", unchanged) })
 	})
 }
 

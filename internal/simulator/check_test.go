@@ -157,7 +157,8 @@ func (s *simulation) checkProblems(o *outcome) error {
 			return fmt.Errorf("a partition failed without cause: %s/%d: %s", e.Model, part, e.Message)
 		case failed && isRefusal(e.Message) && !s.mayRefuse(o, e.Model, part) && !s.mayRefuseOwnTable(part, e.Message):
 			return fmt.Errorf("a sound write was refused: %s/%d: %s", e.Model, part, e.Message)
-		case failed && isRefusal(e.Message) && e.Model == facts && s.isAutomatic(o, part) && s.lostToTrim(s.histories[0][part]):
+		case failed && isRefusal(e.Message) && e.Model == facts && s.isAutomatic(o, part) && s.lostToTrim(s.histories[0][part]) &&
+			(s.ownTable == ignoresOwnTable || s.hadRows(part)):
 			return fmt.Errorf("an automatic choice did not skip a trimmed partition: %d", part)
 		}
 	}
