@@ -48,7 +48,7 @@ func (j *judge) trimmedBy() string {
 			continue
 		}
 		trimmed := input.Thinned && !j.meter.HasOlderRows(input)
-		if input.FirstThen.IsZero() {
+		if !input.Recorded {
 			// One input that starts late may just be a new one.
 			trimmed = !slices.ContainsFunc(j.Inputs, startsEarly) && (j.outlived(input.First) || (j.Call.Automatic && !j.keepsOldestRow()))
 		}

@@ -118,8 +118,8 @@ type Input struct {
 	// Read is the window that the write reads of it, and First its first time in that, or else the end of it.
 	Read  partition.Window
 	First time.Time
-	// FirstThen is what First was for the partition's last write. It is zero if that is not known.
-	FirstThen time.Time
+	// Recorded is set where the partition's last write took a fingerprint of it.
+	Recorded bool
 	// Changed is set where its fingerprint is known to differ from that write's, and Grew where it has more rows.
 	Changed, Grew bool
 	// Thinned is set where it has lost the oldest row that that write read, or nearly all of the oldest.

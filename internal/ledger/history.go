@@ -95,7 +95,10 @@ func (h *History) At(window partition.Window) *Record {
 // Within returns the records of the partitions that touch a span, oldest first.
 func (h *History) Within(calendar partition.Calendar, span partition.Window) (records []*Record) {
 	if calendar.Count(span) > len(h.records) {
-		return h.InOrder(func(r *Record) bool { return r.Window.Start.Before(span.End) && r.Window.End.After(span.Start) })
+		return h.InOrder(func(r *Record) bool {
+			_, overlaps := r.Window.Clip(span)
+			return overlaps
+		})
 	}
 	for start := calendar.Floor(span.Start); start.Before(span.End); start = calendar.Shift(start, 1) {
 		if record := h.records[start.Unix()]; record != nil {

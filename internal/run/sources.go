@@ -92,7 +92,7 @@ func (b *build) readInputs(ctx context.Context) error {
 		found := guard.Input{Key: input.Key, Name: project.InputName(input.Node), Read: input.Read(b.step.Window)}
 		found.First = watch.FirstOf(now, found.Read)
 		if before, recorded := input.Recorded(b.history.WrittenAt(b.step.Window.Start)); recorded {
-			found.FirstThen = watch.FirstOf(before, found.Read)
+			found.Recorded = true
 			found.Thinned = input.Thinned(ctx, watch.Contents, before, now)
 			found.Grew = now.Rows > before.Rows
 			found.Changed = before.Rows != now.Rows || (before.Scheme == now.Scheme && before.Hash != now.Hash)

@@ -55,9 +55,10 @@ func (in *Input) HasOlderRows(ctx context.Context, depth Depth, window partition
 		return false
 	}
 	written := history.WrittenAt(window.Start)
+	now, _ := in.Fingerprint(ctx, depth, window)
 	usual, recorded := in.Recorded(written)
 	if !recorded {
-		usual, _ = in.Fingerprint(ctx, depth, window)
+		usual = now
 	}
 	if in.series[depth].hasSpanLike(read, usual.Rows) {
 		return true
@@ -66,7 +67,6 @@ func (in *Input) HasOlderRows(ctx context.Context, depth Depth, window partition
 	if _, ok := counts.fingerprint(ctx, partition.Window{Start: in.Read(before).Start, End: read.Start}); !ok {
 		return false
 	}
-	now, _ := in.Fingerprint(ctx, depth, window)
 	if counts.hasSpanLike(read, usual.Rows) || (recorded && now.Rows > 0 && in.isIntact(ctx, before, read, history.WrittenAt(before.Start), written)) {
 		return true
 	}

@@ -30,8 +30,8 @@ func emptyStandIn(target conn.Target, dir string) map[string]any {
 	return map[string]any{"type": Spec.Name, "path": filepath.Join(dir, filepath.Base(file))}
 }
 
-// columnsQuery ignores case, as DuckDB does even for quoted names.
 // named gives the condition for a relation in a table of the catalog, which has its name in a column.
+// It ignores case, as DuckDB does even for quoted names.
 func named(spec *warehouse.Spec, relation warehouse.Relation, column string) string {
 	folded := func(name, absent string) string {
 		if name != "" {
